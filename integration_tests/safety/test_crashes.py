@@ -7,11 +7,12 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from integration_tests.safety.shop import PLAIN, STAGED
+from integration_tests.safety.shop import PLAIN, STAGED, outcome
 from trickle.lake import locks, writes
 from trickle.lake.failures import SparkError
 from trickle.lake.lake import Lake
 from trickle.refresh import refresher
+from trickle.refresh.attempt import Attempt
 
 _COMMITS = re.compile(r"(MERGE|INSERT|CREATE OR REPLACE|ALTER|DROP)\b(?! INTO `trickle`.`(history|status)`)")
 
@@ -125,3 +126,24 @@ def test_only_a_passing_fault_is_tried_again(shop, monkeypatch, fault, tries):
     assert (len(calls), len(shop.rows()), shop.engine.status("m")[0].status) == (tries, 6, "ERROR")
     shop.refresh()
     assert shop.engine.status("m")[0].status == "ACTIVE"
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("full", [False, True], ids=["changes", "recompute"])
+def test_a_write_to_a_source_after_its_pin_waits_for_the_next_refresh(shop, monkeypatch, full):
+    shop.source()
+    shop.source("u")
+    shop.deploy("select t.id, u.v from t join u on t.id = u.id")
+    shop.sql("insert into t values (7, 0, 70)")
+    run = Attempt.run
+
+    def overtaken(attempt):
+        shop.sql("insert into u values (7, 0, 700)")
+        return run(attempt)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Attempt, "run", overtaken)
+        shop.engine.refresh("m", full=full)
+
+    assert (7, 700) not in shop.rows()
+    assert outcome(shop.refresh()) == ("DIFFERENTIAL", 1, 0)

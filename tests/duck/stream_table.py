@@ -33,16 +33,22 @@ class DuckStreamTable:
         lake, steps = self._lake, self._steps()
         if lake.versions == self._frontier and steps.pins.clock == self._clock:
             return None
-        methods = []
+        methods, handed = [], {}
         with deep_stack():
             for target in self.plan.targets:
-                changed = {table: self._change(steps, table, used) for table, used in target.sources.items()}
+                changed = {
+                    table: handed.get(table) or self._change(steps, table, used)
+                    for table, used in target.sources.items()
+                }
                 changed = {table: change for table, change in changed.items() if change}
                 method, edit = target.edit(steps, changed, self._clock)
                 methods.append(method)
                 self.written = (edit.inserted, edit.deleted) if edit else (0, 0)
                 if edit:
                     self._write(steps, target, edit)
+                    # After a kill, a stage's reader finds its change in the feed.
+                    if lake.rng.random() < 0.8:
+                        handed[target.table] = edit.as_change(target.names, steps.names)
         self._frontier, self._clock, self.notes = lake.versions.copy(), steps.pins.clock, steps.notes
         return self.plan.overall(methods[-1], methods[:-1])
 
@@ -66,6 +72,10 @@ class DuckStreamTable:
     def _write(self, steps, target, edit):
         lake, name, has_feed = self._lake, target.table.table, target is not self.plan.main
         version = lake.commit(name, deletes=bool(edit.deleted))
+        if edit.deleted and not has_feed and lake.rng.random() < 0.3:
+            whole = lake.keep("edit", steps.printer.statement(edit.applied_to(rows_at(target.rule.stored))))
+            lake.execute(f"delete from {name}; insert into {name} from {whole}")
+            return
         rows = lake.keep("edit", steps.printer.statement(edit.rows))
         inserts = (
             f"{', '.join(column.name for column in target.names)}{{}} from {rows} where {WEIGHT.name} > 0"

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,6 +36,8 @@ class Snapshot:
     size: int
     comment: str | None
     log: _Files | _History
+    #: None unless the log's checksum file lists each data file with its statistics.
+    rows: int | None = None
 
     @property
     def has_feed(self) -> bool:
@@ -81,17 +84,22 @@ def snapshot_of(lake: Lake, entry: Entry) -> Snapshot:
     folders = (Path(path, "_delta_log") for path in (unquote(place.path), place.path))
     folder = next(filter(Path.is_dir, folders), None) if lake.shares_disk and place.scheme == "file" else None
     log = _Files(folder) if folder else _History(lake, entry.name)
-    version = log.latest()
+    version, rows = log.latest(), None
     if isinstance(log, _Files) and (summary := log.summary(version)):
-        about = summary["metadata"]
+        about, rows = summary["metadata"], _rows_in(summary.get("allFiles"))
         properties, sizes = about["configuration"], (summary["numFiles"], summary["tableSizeBytes"])
     else:
         about = lake.run(f"DESCRIBE DETAIL {entry.name.sql}")[0].asDict()
         properties, sizes = about["properties"], (about["numFiles"], about["sizeInBytes"])
     partitions = tuple(about["partitionColumns"])
     return Snapshot(
-        entry.name, about["id"], version, properties, partitions, *sizes, about.get("description"), log
+        entry.name, about["id"], version, properties, partitions, *sizes, about.get("description"), log, rows
     )
+
+
+def _rows_in(files: Sequence[Any] | None) -> int | None:
+    counts = [re.search(r'"numRecords":(\d+)', file.get("stats") or "") for file in files or ()]
+    return sum(int(count[1]) for count in counts if count) if files is not None and all(counts) else None
 
 
 class _Files:

@@ -2,32 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from pyspark.sql import DataFrame
 
 from trickle.lake.failures import SparkError, translated
 from trickle.lake.lake import Lake, logged
+from trickle.lake.snapshot import Snapshot
+from trickle.syntax.names import TableName, quote_name
 from trickle.syntax.printer import Printer
+
+#: Up to this size, reading a table into memory costs less than having Delta choose its files twice.
+_HELD_BYTES = 4 << 20
 
 
 class SparkWorkspace:
-    printer = Printer
-
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
+        #: Whether each step is kept as one partition, so that the steps that read it need no shuffle.
+        self.in_one_task = False
         # Spark Connect frees a checkpoint when its DataFrame is collected.
         self._kept: list[DataFrame] = []
+        self._views: dict[tuple[TableName, int | None], Callable[[], str]] = {}
+        self._numbers = itertools.count()
+
+    def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer:
+        return _ViewPrinter(versions, clock, self._views)
+
+    def offer(self, table: Snapshot, columns: Collection[str]) -> None:
+        """Has the steps read `table` through a view, made at first use. No `columns` means all.
+
+        Each mention of a table by name asks the metastore, and reads the log again for a version that is no
+        longer the latest.
+        """
+        self._views.setdefault((table.name, table.version), cache(partial(self._view, table, [*columns])))
 
     def keep(self, purpose: str, statement: str) -> str:
         """A checkpoint cuts the plan off. With CACHE TABLE, each later step would analyse all before it."""
-        name = f"_step{len(self._kept)}"
+        name = f"_step{next(self._numbers)}"
         with logged(f"{name}, {purpose}: {statement}"), translated():
-            rows = self._lake.spark.sql(statement).localCheckpoint(eager=False)
-            rows.createOrReplaceTempView(name)
-        self._kept.append(rows)
+            rows = self._lake.spark.sql(statement)
+            self._checkpoint(name, rows.coalesce(1) if self.in_one_task else rows, eager=False)
         return name
 
     def fetch(self, statement: str) -> Sequence[Sequence[Any]]:
@@ -40,3 +59,33 @@ class SparkWorkspace:
             for rows in kept:
                 if "_jdf" in vars(rows):
                     rows._jdf.queryExecution().logical().rdd().unpersist(False)
+
+    def _view(self, table: Snapshot, columns: Collection[str]) -> str:
+        name, pinned = f"_table{next(self._numbers)}", Printer({table.name: table.version}).pinned(table.name)
+        statement = f"SELECT {', '.join(map(quote_name, columns)) or '*'} FROM {pinned}"
+        with logged(f"{name}, {table.name}: {statement}"), translated():
+            rows = self._lake.spark.sql(statement)
+            if table.small and table.size <= _HELD_BYTES:
+                self._checkpoint(name, rows.coalesce(1), eager=True)
+            else:
+                rows.createOrReplaceTempView(name)
+        return name
+
+    def _checkpoint(self, name: str, rows: DataFrame, eager: bool) -> None:
+        self._kept.append(rows.localCheckpoint(eager=eager))
+        self._kept[-1].createOrReplaceTempView(name)
+
+
+class _ViewPrinter(Printer):
+    def __init__(
+        self,
+        versions: Mapping[TableName, int | None],
+        clock: Mapping[str, str],
+        views: Mapping[tuple[TableName, int | None], Callable[[], str]],
+    ) -> None:
+        super().__init__(versions, clock)
+        self._views = views
+
+    def pinned(self, table: TableName) -> str:
+        view = self._views.get((table, self.versions.get(table)))
+        return view() if view else super().pinned(table)

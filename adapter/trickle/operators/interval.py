@@ -32,7 +32,7 @@ class RecomputeError(Exception):
 class Workspace(Protocol):
     """Where the steps of a refresh run."""
 
-    printer: type[Printer]
+    def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer: ...
 
     def keep(self, purpose: str, statement: str) -> str:
         """Compute a SELECT once, and give the name under which its rows can be read."""
@@ -200,7 +200,8 @@ def rows_at(root: Operator) -> Query:
 class _Nowhere:
     """With no key and no change, no operator runs a step."""
 
-    printer = Printer
+    def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer:
+        return Printer(versions, clock)
 
     def keep(self, purpose: str, statement: str) -> str:
         raise AssertionError(purpose)

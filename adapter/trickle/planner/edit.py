@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from trickle.operators.interval import RecomputeError, Steps
+from trickle.operators.interval import Change, RecomputeError, Steps
 from trickle.operators.keys import Within
 from trickle.operators.operator import Columns
 from trickle.operators.weights import WEIGHT, by_row, repeated, weighted
 from trickle.syntax.expressions import Operand, all_of, call, identity, node_of, read_value, sql
-from trickle.syntax.nodes import Column, Node
+from trickle.syntax.nodes import Column, Names, Node
 from trickle.syntax.query import Query, union_all
 from trickle.syntax.types import BIGINT, BOOLEAN, INT
 
@@ -31,12 +31,27 @@ class Edit:
     """
 
     rows: Query
-    #: The real difference, without the survivors.
+    #: The real difference, without the survivors: as weighted rows, and counted.
+    changes: Query
     inserted: int
     deleted: int
     match: Columns = ()
     #: Holds every row that is deleted.
     within: Within | None = None
+
+    def applied_to(self, stored: Query) -> Query:
+        """The whole table after the edit."""
+        deletes = self.rows.where(sql("w < 0", w=WEIGHT))
+        copies = {replace(column, name=f"_gone{at}"): column for at, column in enumerate(self.match)}
+        same = all_of(sql("a <=> b", a=a, b=b) for a, b in copies.items())
+        inserts = self.rows.where(sql("w > 0", w=WEIGHT)).pick(stored.columns)
+        return union_all(stored.join("anti", deletes.select(copies), same), inserts)
+
+    def as_change(self, names: Mapping[Column, str], fresh: Names) -> Change:
+        """What the table's feed will show."""
+        copies = {fresh.copy(column): column for column in names}
+        rows = self.changes.select({**copies, WEIGHT: WEIGHT})
+        return Change(rows, {names[column]: copy for copy, column in copies.items()}, not self.deleted)
 
     def condition(self, names: Mapping[Column, str]) -> Node:
         """Whether a row of `rows` deletes a row of the table. Its literal ranges let Delta skip files."""
@@ -96,12 +111,13 @@ def settle(steps: Steps, counts: Query, match: Columns, within: Within | None) -
     if fewest < 0:
         raise RecomputeError("a change deletes a row that the table does not hold")
     inserts = weighted(repeated(kept, copies).pick(columns))
+    changes = kept.where(sql("d <> 0", d=surplus)).extend({WEIGHT: sql("-d", d=surplus)})
+    changes = replace(changes.pick((*columns, WEIGHT)), size=inserted + deleted)
     if not deleted:
-        return Edit(replace(inserts, size=written), inserted, 0) if inserted else None
+        return Edit(replace(inserts, size=written), changes, inserted, 0) if inserted else None
     deletes = weighted(kept.where(sql("a and b", a=_LOSES, b=_LEADS)).pick(columns), -1)
-    return Edit(
-        replace(union_all(deletes, inserts), size=written + deleted), inserted, deleted, match, within
-    )
+    rows = replace(union_all(deletes, inserts), size=written + deleted)
+    return Edit(rows, changes, inserted, deleted, match, within)
 
 
 def _over(function: Node, keys: list[Node], largest_first: Node) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +16,7 @@ from trickle.lake import writes
 from trickle.lake.failures import SparkError
 from trickle.lake.lake import Lake
 from trickle.operators.interval import Change, RecomputeError, rows_at
+from trickle.planner.edit import Edit
 from trickle.planner.target import Plan, Target
 from trickle.records import Method
 from trickle.refresh.cost import Estimate, Pending, estimate, past_a_limit
@@ -23,11 +25,14 @@ from trickle.refresh.planning import Profiles
 from trickle.refresh.recompute import Recompute, Written
 from trickle.refresh.sources import Pinned
 from trickle.refresh.stages import STAGE_OF
+from trickle.refresh.tuning import settings_for_change
 from trickle.refresh.upkeep import keep_up
 from trickle.refresh.writer import write
 from trickle.syntax.names import TableName
 
 _log = logging.getLogger(__name__)
+
+_OVERWRITTEN_BYTES = 1 << 20
 
 
 def check_may_recompute(config: Config, reason: str) -> None:
@@ -89,15 +94,13 @@ class Advance:
             return None, Written(before)
         self.pinned.pin(target.table, before.snapshot)
         try:
-            changed = {} if skipping else self._changes(target, old)
-            moved = any(old.clock[words] != frontier.clock[words] for words in target.clocks)
-            method, edit = target.edit(steps, changed, old.clock)
-            if edit and target is self.plan.main:
-                edit = replace(edit, rows=guarded(edit.rows, target.names, self.config))
-            statement = writes.apply(target.table, target.names, edit, steps.printer)
-            after = write(
-                self.lake, target.table, before, statement, replace(frontier, refreshes=old.refreshes + 1)
-            )
+            logged = 0 if skipping else self._logged(target, old)
+            with self.lake.configured(settings_for_change(self.lake, logged, target)):
+                changed = {} if skipping else self._changes(target, old)
+                method, edit = target.edit(steps, changed, old.clock)
+                statement = self._statement(target, before, edit)
+                counted = replace(frontier, refreshes=old.refreshes + 1)
+                after = write(self.lake, target.table, before, statement, counted)
         except SparkError as error:
             if error.rival or error.passing or error.cancelled:
                 raise
@@ -105,7 +108,11 @@ class Advance:
             # user's.
             _log.debug("An incremental step of %s failed: %s", target.table, error)
             raise RecomputeError(f"an incremental step failed: {str(error).splitlines()[0]}") from error
+        if target is not self.plan.main and after.commit:
+            change = edit.as_change(target.names, steps.names) if edit else None
+            self.pinned.hand_over(target.table, after.commit.version, change)
         keep_up(self.lake, after)
+        moved = any(old.clock[words] != frontier.clock[words] for words in target.clocks)
         written = Written(after, edit.inserted, edit.deleted) if edit else Written(after)
         return method if changed or moved else None, written
 
@@ -125,14 +132,36 @@ class Advance:
         except RecomputeError:
             return None
         pending = [
-            Pending(found, self.rows_of(name), tables[name].files) for name, found in commits.items() if found
+            Pending(found, self.rows_of(name), tables[name].files, self._counted(name, old))
+            for name, found in commits.items()
+            if found
         ]
         is_large = any(target.layout.rows >= LARGE_ROWS for target in self.plan.targets)
         return estimate(timings, pending, sum(table.size for table in tables.values()), is_large, has_readers)
 
+    def _logged(self, target: Target, old: Frontier) -> int:
+        """How many rows of its sources have changed, by their logs."""
+        found = [self.pinned.commits(name, old.sources.get(str(name))) for name in target.sources]
+        return sum(commit.rows for commits in found for commit in commits)
+
+    def _counted(self, source: TableName, old: Frontier) -> int | None:
+        """The log counts every row of an overwrite, and a small table's feed is quick to read."""
+        table = self.pinned.tables[source]
+        return self.pinned.pending(source, old.sources[str(source)]) if table and table.small else None
+
+    def _statement(self, target: Target, before: Stored, edit: Edit | None) -> str:
+        """A small table is cheaper to overwrite. But its feed then shows every row, and people read that."""
+        printer, is_stage = self.pinned.steps.printer, target is not self.plan.main
+        if edit and not is_stage:
+            edit = replace(edit, rows=guarded(edit.rows, target.names, self.config))
+        rows_held = before.snapshot.rows or math.inf
+        is_small = before.snapshot.small and before.snapshot.size < _OVERWRITTEN_BYTES
+        if edit and edit.deleted and is_small and (is_stage or 2 * edit.deleted >= rows_held):
+            rows = edit.applied_to(rows_at(target.rule.stored))
+            return writes.overwrite(target.table, printer.statement(rows.stored(target.names)))
+        return writes.apply(target.table, target.names, edit, printer)
+
     def _changes(self, target: Target, old: Frontier) -> dict[TableName, Change]:
-        for name in target.sources:
-            self.pinned.commits(name, old.sources.get(str(name)))
         changed = {
             n: change for n in target.sources if (change := self.pinned.change(n, old.sources[str(n)]))
         }

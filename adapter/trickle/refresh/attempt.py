@@ -34,7 +34,7 @@ from trickle.refresh.recompute import Recompute, Written
 from trickle.refresh.request import Request
 from trickle.refresh.sources import Pinned, with_feed
 from trickle.refresh.stages import sweep
-from trickle.refresh.tuning import settings_for
+from trickle.refresh.tuning import tune_to_tables
 from trickle.refresh.writer import write
 from trickle.syntax.query import Query
 
@@ -68,6 +68,7 @@ class Attempt:
         state.check_acyclic(lake, self._name, compiled.tables)
         clocks = clocks_of(compiled.analysis.root) if compiled.analysis else {}
         clock = read_clock(lake, {words: node.args["to"].sql for words, node in sorted(clocks.items())})
+        tune_to_tables(lake, workspace, compiled, before.snapshot.size if before else 0)
         self._pinned = Pinned(lake, workspace, compiled.used, clock)
         self._pin_sources()
         self._bases = bases_of(
@@ -89,7 +90,6 @@ class Attempt:
 
     def _brought_up_to_date(self, standing: Standing) -> Refresh:
         self._warn_of_volatility()
-        self._lake.configure(settings_for(self._compiled, self._before.snapshot.size if self._before else 0))
         if self._before is None and not self._config.initialize:
             return self._left_empty()
         rebuild = self._rebuild()

@@ -41,6 +41,8 @@ class Pending:
     commits: Sequence[Commit]
     rows: int
     files: int
+    #: How many rows came or went, where the feed has been read.
+    counted: int | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def estimate(
 def _share(pending: Pending, is_large: bool) -> float:
     changed = sum(commit.rows for commit in pending.commits if not commit.appends)
     appended = sum(commit.rows for commit in pending.commits if commit.appends)
+    changed = changed if pending.counted is None else min(changed, pending.counted)
     files = max((commit.files_touched for commit in pending.commits), default=0)
     scatter = _EVERY_FILE * min(1.0, (files - 1) / max(1, pending.files - 1)) if is_large and files else 0
     return scatter + (_CHANGED_ROW * changed + _APPENDED_ROW * appended) / pending.rows

@@ -22,6 +22,7 @@ from trickle.refresh.writer import write
 from trickle.syntax.expressions import cast, null, read_value
 from trickle.syntax.names import TableName
 from trickle.syntax.nodes import Column, Pinned
+from trickle.syntax.printer import Printer
 from trickle.syntax.query import Query
 from trickle.syntax.types import DataType
 
@@ -73,7 +74,7 @@ class Recompute:
             rows = self.frozen.over(rows, held, self.names)
         if fits and sparing and not anew:
             return self._difference(before, rows, held, frontier)
-        ((deleted,),) = self.lake.run(f"SELECT count(*) FROM {self.steps.printer.pinned(self.table)}")
+        ((deleted,),) = self.lake.run(f"SELECT count(*) FROM {self._printer.pinned(self.table)}")
         lost = [name for name, type in has.items() if (name, type) not in self._columns]
         if lost and before.definition:
             _log.warning("%s no longer has these columns as they were: %s.", self.table, ", ".join(lost))
@@ -83,6 +84,11 @@ class Recompute:
                 {f.name.lower(): f.metadata["comment"] for f in struct if "comment" in f.metadata}
             )
         return replace(written, deleted=deleted)
+
+    @property
+    def _printer(self) -> Printer:
+        """One statement gains nothing from the views through which steps read their tables."""
+        return Printer(self.steps.pins.versions, self.steps.pins.clock)
 
     @property
     def _columns(self) -> list[tuple[str, DataType]]:
@@ -96,7 +102,7 @@ class Recompute:
         return Written(after, edit.inserted, edit.deleted) if edit else Written(after)
 
     def _whole(self, before: Stored | None, rows: Query, frontier: Frontier, new_table: bool) -> Written:
-        query = self.steps.printer.statement(arranged(rows, self.names, self.layout, self.config))
+        query = self._printer.statement(arranged(rows, self.names, self.layout, self.config))
         shape = shape_of(self.table, self.names, self.layout, self.config)
         properties = {**shape.properties, **self.properties}
         # Delta refuses CREATE TABLE AS SELECT with both column mapping and a change feed.

@@ -57,12 +57,12 @@ class Pinned:
     def __init__(
         self, lake: Lake, workspace: SparkWorkspace, used: Sources, clock: Mapping[str, str]
     ) -> None:
-        self._lake = lake
+        self._lake, self._workspace = lake, workspace
         self.tables: dict[TableName, Snapshot | None] = {}
         self._used = {table: dict(columns) for table, columns in used.items()}
         self._versions: dict[TableName, int | None] = {}
         self._small: set[TableName] = set()
-        self._changes: dict[tuple[TableName, int], Change | None] = {}
+        self._changes: dict[tuple[TableName, range], Change | None] = {}
         self.steps = Steps(workspace, Pins(self._versions, self._small, clock))
 
     def pin(
@@ -71,6 +71,12 @@ class Pinned:
         self.tables[name], self._versions[name] = table, table.version if table else None
         (self._small.add if table and table.small else self._small.discard)(name)
         self._used.setdefault(name, {}).update(used or {})
+        if table:
+            self._workspace.offer(table, self._used[name])
+
+    def hand_over(self, stage: TableName, version: int, change: Change | None) -> None:
+        """What this refresh's own commit did to a stage, so that its readers need not read the feed."""
+        self._changes[stage, range(version, version + 1)] = change
 
     def positions(self, tables: Iterable[TableName]) -> dict[str, Position]:
         def position(name: TableName) -> Position:
@@ -111,18 +117,18 @@ class Pinned:
             return None
         if not table.has_feed:
             raise RecomputeError(no_feed(name))
-        versions = range(commits[0].version, table.version + 1)
-        if (name, versions.start) not in self._changes:
+        versions = range(commits[0].version, commits[-1].version + 1)
+        if (name, versions) not in self._changes:
             try:
                 appended = all(commit.appends for commit in commits)
-                self._changes[name, versions.start] = read_change(
+                self._changes[name, versions] = read_change(
                     self.steps, name, self._used[name], versions, appended
                 )
             except SparkError as error:
                 if error.passing or error.cancelled:
                     raise
                 raise RecomputeError(_unreadable(name, commits[0], error)) from error
-        return self._changes[name, versions.start]
+        return self._changes[name, versions]
 
     def pending(self, name: TableName, since: Position | None) -> int:
         """How many rows came or went. Where that cannot be read, the log's own count."""

@@ -2,38 +2,64 @@
 
 from __future__ import annotations
 
+from trickle.lake.lake import Lake
+from trickle.lake.workspace import SparkWorkspace
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.join import Join
 from trickle.operators.operator import Operator, walk
+from trickle.planner.rereads import rereads
 from trickle.planner.staging import top_of
+from trickle.planner.target import Target
 from trickle.refresh.compiling import Compiled
 
-#: Below this size of all sources together, a statement costs more to plan and compile than to run.
-_TINY_BYTES = 1 << 20
+#: Below these sizes of all tables together, shuffling costs more than one task, and then compiling costs
+#: more than interpreting.
+_SMALL_BYTES, _TINY_BYTES = 16 << 20, 1 << 20
+#: Up to this size, not even every row with every other is much work.
+_FEW_BYTES = 64 << 10
+#: With more shuffle partitions than this, adaptive execution is what keeps a small step small.
+_FEW_PARTITIONS = 16
+_FEW_CHANGES = 250_000
 
 # The source of each MERGE is a checkpoint already.
 _ALWAYS = {"spark.databricks.delta.merge.materializeSource": "none"}
-_TINY = {
-    "spark.sql.adaptive.enabled": "false",
+# Adaptive execution plans again after each shuffle, also in Delta's own queries of its log.
+_FIXED_PLANS = {"spark.sql.adaptive.enabled": "false"}
+_SMALL = {
+    **_FIXED_PLANS,
     "spark.sql.shuffle.partitions": "1",
+    "spark.sql.constraintPropagation.enabled": "false",
+}
+_TINY = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.constraintPropagation.enabled": "false",
+    # A broadcast is a job of its own, and sides of one partition each are joined where they are.
+    "spark.sql.optimizer.disableHints": "true",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
 }
 # Choosing the files to read is a job of its own.
 _FEW_FILES = {"spark.databricks.delta.stats.skipping": "false"}
 
 
-def settings_for(compiled: Compiled, own_size: int) -> dict[str, str]:
+def tune_to_tables(lake: Lake, workspace: SparkWorkspace, compiled: Compiled, own_size: int) -> None:
     """`own_size` is that of the stream table itself."""
+    lake.configure(_ALWAYS)
     tables = [table for table in compiled.tables.values() if table]
     if not compiled.analysis or not tables or len(tables) < len(compiled.tables):
-        return _ALWAYS
-    if own_size + sum(table.size for table in tables) > _TINY_BYTES:
-        return _ALWAYS
-    if not own_size and any(map(_multiplies, walk(compiled.analysis.root))):
-        return _ALWAYS
-    return _ALWAYS | _TINY | (_FEW_FILES if all(table.small for table in tables) else {})
+        return
+    size = own_size + sum(table.size for table in tables)
+    if size > (_FEW_BYTES if any(map(_multiplies, walk(compiled.analysis.root))) else _SMALL_BYTES):
+        return
+    workspace.in_one_task = True
+    lake.configure(_SMALL | (_TINY if size <= _TINY_BYTES else {}))
+    lake.configure(_FEW_FILES if all(table.small for table in tables) else {})
+
+
+def settings_for_change(lake: Lake, rows: int, target: Target) -> dict[str, str]:
+    """For applying a change of about so many `rows`. Each join of its steps has a hint already."""
+    partitions = lake.setting("spark.sql.shuffle.partitions")
+    is_light = rows <= _FEW_CHANGES and not any(rereads(target.rule))
+    return _FIXED_PLANS if is_light and partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS else {}
 
 
 def _multiplies(operator: Operator) -> bool:

@@ -49,7 +49,7 @@ class Printer(Generator):
         self, versions: Mapping[TableName, int | None] | None = None, clock: Mapping[str, str] | None = None
     ) -> None:
         super().__init__(dialect="spark", unsupported_level=ErrorLevel.IMMEDIATE, comments=False)
-        self.versions = versions or {}
+        self.versions = {} if versions is None else versions
         self.clock = clock or {}
         self._named: dict[Query, str] = {}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trickle.operators.interval import Interval
 from trickle.operators.keys import Within
@@ -62,11 +62,16 @@ class Rule(ABC):
             return None
         steps, columns = interval.steps, self.root.columns
         changes = changes.pick((*columns, WEIGHT))
-        changes = changes if only_adds else steps.keep("net changes", netted(changes))
-        came, went = steps.totals(changes, *(sql(f"sum(greatest({w}, 0))", w=WEIGHT) for w in ("w", "-w")))
-        if not went:
-            return Edit(weighted(repeated(changes, WEIGHT).pick(columns)), came, 0) if came else None
-        losing = changes.where(sql("w < 0", w=WEIGHT)).pick(self.key.columns or self.match)
-        within = interval.narrowing(self.stored, losing)
+        within = None
+        if only_adds or not interval.is_small(self.stored):
+            changes = changes if only_adds else steps.keep("net changes", netted(changes))
+            came, went = steps.totals(
+                changes, *(sql(f"sum(greatest({w}, 0))", w=WEIGHT) for w in ("w", "-w"))
+            )
+            if not went:
+                inserts = weighted(repeated(changes, WEIGHT).pick(columns))
+                return Edit(inserts, replace(changes, size=came), came, 0) if came else None
+            losing = changes.where(sql("w < 0", w=WEIGHT)).pick(self.key.columns or self.match)
+            within = interval.narrowing(self.stored, losing)
         stored = counted_as(self.stored_rows(interval, within), 1, 1)
         return settle(steps, tally(columns, counted_as(changes, WEIGHT, 0), stored), self.match, within)

@@ -61,7 +61,11 @@ def _running(state: State, result: Call, context: Context) -> Node | None:
     if name in ("min", "max"):
         return _extreme(state, name, value, result) if len(values) == 1 else None
     if name in ("sum", "try_sum") and (type.exact or result.type.floating):
-        return (exact_sum(state, value, type) if type.exact else float_sum(state, value)).new
+        total = exact_sum(state, value, type) if type.exact else float_sum(state, value)
+        if type.kind == "decimal":
+            # A sum of decimals never wraps round, so a whole group need not be summed a second time.
+            state.calls[total.column] = replace(result, type=total.column.type)
+        return total.new
     if name in ("avg", "mean") or (name == "try_avg" and result.type.floating):
         return average(state, value, type, result.type)
     return statistic(state, name, values)
