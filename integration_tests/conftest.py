@@ -16,12 +16,22 @@ FAST = {
     "spark.sql.adaptive.enabled": False,
 }
 
+#: Java's optimizing compiler takes a quarter of an hour to repay its own time.
+_OPTIMIZING, _MANY_TESTS = {"spark.driver.extraJavaOptions": "-XX:ReservedCodeCacheSize=640m"}, 200
+
 _schemas = itertools.count(1)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--random-groups", type=int, default=2, help="groups of 20 random queries to run on Spark"
+    )
+
+
 @pytest.fixture(scope="session")
-def engine(tmp_path_factory):
-    with trickle.connect(warehouse=tmp_path_factory.getbasetemp() / "warehouse", spark_conf=FAST) as engine:
+def engine(tmp_path_factory, request):
+    conf = FAST | (_OPTIMIZING if len(request.session.items) > _MANY_TESTS else {})
+    with trickle.connect(warehouse=tmp_path_factory.getbasetemp() / "warehouse", spark_conf=conf) as engine:
         yield engine
 
 

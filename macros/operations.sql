@@ -7,7 +7,7 @@
 {% endmacro %}
 
 {% macro trickle_status(model_name=none, format='table') %}
-  {% do trickle_report(format, 'status', model_name) %}
+  {% do trickle_report(format, 'listing', 'status', model_name) %}
 {% endmacro %}
 
 {% macro trickle_history(model_name=none, limit=20, format='table') %}
@@ -18,8 +18,8 @@
   {% do trickle_report(format, 'health') %}
 {% endmacro %}
 
-{% macro trickle_explain(model_name=none, format='table') %}
-  {% do trickle_report(format, 'explain', model_name) %}
+{% macro trickle_explain(model_name=none, analyze=false, format='table') %}
+  {% do trickle_report(format, 'explain', model_name, analyze) %}
 {% endmacro %}
 
 {% macro trickle_verify(model_name=none, format='table') %}
@@ -64,6 +64,58 @@
 
 {% macro trickle_why(model_name=none, format='table') %}
   {% do trickle_report(format, 'why', model_name) %}
+{% endmacro %}
+
+{% macro trickle_statistics(model_name=none, format='table') %}
+  {% do trickle_report(format, 'listing', 'statistics', model_name) %}
+{% endmacro %}
+
+{% macro trickle_pending(model_name=none, format='table') %}
+  {% do trickle_report(format, 'listing', 'pending', model_name) %}
+{% endmacro %}
+
+{% macro trickle_fuses(model_name=none, format='table') %}
+  {% do trickle_report(format, 'listing', 'fuses', model_name) %}
+{% endmacro %}
+
+{% macro trickle_diagnose(model_name=none, format='table') %}
+  {% do trickle_report(format, 'listing', 'diagnose', model_name) %}
+{% endmacro %}
+
+{% macro trickle_recommend(model_name=none, format='table') %}
+  {% do trickle_report(format, 'listing', 'recommend', model_name) %}
+{% endmacro %}
+
+{% macro trickle_export(model_name=none, format='table') %}
+  {% do trickle_report(format, 'listing', 'export', model_name) %}
+{% endmacro %}
+
+{% macro trickle_workers(format='table') %}
+  {% do trickle_report(format, 'listing', 'workers', none) %}
+{% endmacro %}
+
+{% macro trickle_diamonds(format='table') %}
+  {% do trickle_report(format, 'listing', 'diamonds', none) %}
+{% endmacro %}
+
+{% macro trickle_graph(format='table') %}
+  {% do trickle_report(format, 'listing', 'graph', none) %}
+{% endmacro %}
+
+{% macro trickle_summary(format='table') %}
+  {% do trickle_report(format, 'summary') %}
+{% endmacro %}
+
+{% macro trickle_alerts(limit=20, format='table') %}
+  {% do trickle_report(format, 'alerts', limit) %}
+{% endmacro %}
+
+{% macro trickle_enable_monitoring(format='table') %}
+  {% do trickle_report(format, 'monitoring', true) %}
+{% endmacro %}
+
+{% macro trickle_disable_monitoring(format='table') %}
+  {% do trickle_report(format, 'monitoring', false) %}
 {% endmacro %}
 
 {% macro trickle_gate(source=none, format='table') %}

@@ -63,7 +63,7 @@ def test_the_limits_are_the_code_s():
 
 def test_nothing_is_missing():
     macros = re.findall(r"macro (\w+)\(.*format='table'", (ROOT / "macros/operations.sql").read_text())
-    calls = [f"{name}(" for name in vars(trickle.Engine) if not name.startswith("_")]
+    calls = [f"{name}(" for name in dir(trickle.Engine) if not name.startswith("_")]
     named = {
         "configs": CONFIG_NAMES,
         "operations": [*macros, *main.commands],

@@ -149,6 +149,8 @@ class Config(Options):
     tier: Tier = option(Tier.HOT, one_of(Tier))
     diamond_consistency: Consistency = option(Consistency.ATOMIC, one_of(Consistency))
     diamond_schedule_policy: Pace = option(Pace.FASTEST, one_of(Pace))
+    allow_circular: bool = option(False, FLAG)
+    max_fixpoint_iterations: int = option(100, COUNT)
     enable_change_feed: bool | None = option(None, FLAG)
     volatile_function_policy: Policy = option(Policy.REJECT, one_of(Policy))
     audit_columns: tuple[str, ...] = option((), _NAMES)

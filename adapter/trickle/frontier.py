@@ -71,6 +71,8 @@ class Frontier:
     timings: Timings = field(default_factory=Timings)
     #: Every table behind its sources, and those themselves, as it has seen them.
     bases: Mapping[str, Position] = field(default_factory=dict)
+    #: The digest of the definition of each other member of its cycle.
+    cycle: Mapping[str, str] = field(default_factory=dict)
     #: Whether changes have been skipped since the last recompute.
     skipped: bool = False
     #: How many refreshes have committed since the last recompute.

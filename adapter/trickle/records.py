@@ -83,6 +83,8 @@ class HistoryEntry:
     seconds: float
     error: str | None
     estimated_seconds: float | None = None
+    #: `deploy` for a call that brought the query, as `dbt run` does; else `scheduler` or `manual`.
+    initiated_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,20 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Step:
+    """One statement of a refresh. It has figures only if it was run, which a write never is."""
+
+    #: The stream table or stage that it works for.
+    table: str
+    purpose: str
+    seconds: float | None
+    rows: int | None
+    #: The data files that Delta chose for it to read. Those of change feeds are not counted.
+    files: int | None
+    sql: str
+
+
+@dataclass(frozen=True)
 class Explanation:
     """How a stream table is maintained."""
 
@@ -159,6 +175,8 @@ class Explanation:
     sources: tuple[str, ...]
     #: The operator tree, one operator to a line.
     tree: str
+    #: The statements of the next refresh.
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -264,3 +282,109 @@ class Removal:
     table: str
     #: False in a dry run.
     dropped: bool
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A table's history, added up."""
+
+    table: str
+    refreshes: int
+    failed: int
+    no_data: int
+    differential: int
+    #: Rebuilds count too.
+    full: int
+    rows_inserted: int
+    rows_deleted: int
+    #: Medians.
+    differential_seconds: float | None
+    full_seconds: float | None
+    #: How many times as fast a differential refresh is.
+    speedup: float | None
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The changes in one source that a table has not applied, by the source's log."""
+
+    table: str
+    source: str
+    #: None if they cannot be followed, so that the next refresh recomputes.
+    commits: int | None
+    rows: int | None
+    since: datetime | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    #: EMPTY, OK, WARNING (a table is failing or stale) or CRITICAL (one is suspended).
+    status: str
+    tables: int
+    active: int
+    paused: int
+    failing: int
+    suspended: int
+    stale: int
+    max_staleness_seconds: float
+    scheduler: str | None
+
+
+@dataclass(frozen=True)
+class Worker:
+    #: `scheduler`, or `refresh` for one that is running.
+    kind: str
+    #: The scheduler's process, or the table.
+    name: str
+    seen_at: datetime
+
+
+@dataclass(frozen=True)
+class FuseStatus:
+    table: str
+    mode: str
+    blown: bool
+    ceiling: int | None
+    sensitivity: int
+    strikes: int
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Diamond:
+    """A table that reaches a source by two paths, with the stream tables on them."""
+
+    tip: str
+    members: tuple[str, ...]
+    schedule_policy: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """One failed refresh."""
+
+    table: str
+    failed_at: datetime
+    #: data, schema, config, guard or infrastructure.
+    kind: str
+    error: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    table: str
+    #: mode, schedule or clustering.
+    subject: str
+    advice: str
+    #: high, medium or low.
+    confidence: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Alert:
+    event: str
+    stream_table: str
+    timestamp: datetime
+    details: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from croniter import CroniterError, croniter
 
@@ -28,6 +29,7 @@ class Schedule:
         return following
 
 
+@lru_cache(maxsize=1024)
 def parse_schedule(text: str) -> Schedule | None:
     """None if `text` is no schedule, or one that never fires."""
     text = " ".join(text.lower().split())

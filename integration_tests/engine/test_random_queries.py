@@ -9,10 +9,13 @@ from tests.fuzz import generate_group
 from tests.fuzz.bags import ORACLE_TOLERANCE
 from tests.fuzz.script import as_case, column_list, insert, steps
 
-GROUPS = [pytest.param(0, 5, marks=pytest.mark.sample), *((seed, 20) for seed in range(1, 11))]
+
+def pytest_generate_tests(metafunc):
+    seeds = range(1, metafunc.config.getoption("random_groups") + 1)
+    groups = [pytest.param(0, 5, marks=pytest.mark.sample), *((seed, 20) for seed in seeds)]
+    metafunc.parametrize(("seed", "size"), groups)
 
 
-@pytest.mark.parametrize(("seed", "size"), GROUPS)
 def test_random_queries(engine, schema, seed, size):
     spark = engine.spark
     scenarios = generate_group(seed, size)

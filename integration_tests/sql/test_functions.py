@@ -18,10 +18,8 @@ _NOT_REPEATABLE = re.compile(
     r"|monotonically_increasing_id|spark_partition_id|input_file_\w+|java_method|\w*reflect)\b",
     re.IGNORECASE,
 )
-#: The analyzer expands these into other operators, or they read the catalog.
-_WITHOUT_INCREMENTAL_FORM = re.compile(
-    r"\b(window|session_window|collations|sql_keywords|python_worker_logs)\("
-)
+#: These list what the Spark at hand has.
+_WITHOUT_INCREMENTAL_FORM = re.compile(r"\b(collations|sql_keywords|python_worker_logs)\(")
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +70,22 @@ def test_deterministic_user_functions_are_incremental_and_an_edit_is_noticed(eng
     shop.sql("create or replace function taxed(x int) returns int return x * 3")
     assert "the function taxed() changed" in shop.refresh().reason
     assert "unsure()" in engine.validate("select unsure(id) as id from t").reasons[0]
+
+
+@pytest.mark.sample
+def test_windows_of_time_are_incremental(engine, schema):
+    shop, events = Shop(engine, schema), "(select g, v, timestamp_seconds(v) as ts from t)"
+    shop.source()
+    queries = {
+        "sliding": f"select window.start, window_time(window) as last, sum(v) as total from {events} "
+        "group by window(ts, '20 seconds', '10 seconds')",
+        # Neighbours of a group lie exactly one gap apart.
+        "sessions": f"select g, session_window(ts, '20 seconds'), count(*) as n from {events} group by 1, 2",
+    }
+    for name, query in queries.items():
+        shop.deploy(query, name, refresh_mode="DIFFERENTIAL")
+
+    shop.sql("insert overwrite t select id, g, if(id = 2, null, v) from t union all select 9, 1, 75")
+
+    assert [shop.refresh(name).action for name in queries] == ["DIFFERENTIAL"] * 2
+    assert len(shop.rows("sessions")) == 5

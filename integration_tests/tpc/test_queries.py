@@ -65,7 +65,6 @@ def test_query(engine, sources_of, last_rows, record_property, workload, name, r
             table, text, refresh_mode="DIFFERENTIAL", refresh_strategy="differential"
         )
         assert columns(spark.table(table)) == columns(spark.sql(text))
-        outcome["rereads"] = list(engine.validate(text).rereads)
     rows = spark.table(table).collect()
     outcome |= {
         "method": str(done.method or done.action),
@@ -74,24 +73,10 @@ def test_query(engine, sources_of, last_rows, record_property, workload, name, r
         "changed": bool(round and difference(last_rows[table], rows, TOLERANCE)),
     }
     last_rows[table] = rows
+    outcome["rereads"] = [] if round else list(engine.explain(table).rereads)
     record_property("tpc", outcome)
 
     if round:
         assert done.action in INCREMENTAL, done.reason
         wrong = departure(spark, query, rows)
         assert not wrong, f"after {done.method}: {wrong}"
-
-
-@pytest.mark.parametrize("workload", [TPCH, TPCDS], ids=lambda workload: workload.name)
-def test_every_query_has_an_incremental_plan(engine, schema, workload):
-    """Quicker than the rounds, as the tables are empty."""
-    for path in workload.data().iterdir():
-        engine.spark.read.parquet(str(path)).limit(0).write.saveAsTable(path.stem)
-    refused = {}
-    for name in workload.query_names:
-        verdict = engine.validate(
-            storable(workload.query(name), engine.spark.sql(workload.query(name)).columns)
-        )
-        refused |= {} if verdict.incremental else {name: verdict.reasons}
-        print(name, verdict.method, len(verdict.stages), *verdict.rereads, sep="; ")
-    assert not refused

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from textual.widgets import DataTable
 
-from trickle import Action, Code, HistoryEntry, Status, TrickleError
+from trickle import Action, Code, Dependency, Gate, HistoryEntry, Status, TrickleError
 from trickle.cli.watch import Watch
 
 WELL = Status(
@@ -17,7 +17,7 @@ class Engine:
     """Is out of reach at first."""
 
     def __init__(self):
-        self.polls, self.paused = 0, []
+        self.polls, self.paused, self.gated = 0, [], []
 
     def status(self, owner):
         self.polls += 1
@@ -34,7 +34,17 @@ class Engine:
     def health(self, owner):
         return []
 
-    graph = health
+    def graph(self, owner):
+        return [Dependency(ILL.table, ILL.status, (WELL.table,))]
+
+    def alerts(self, limit):
+        return []
+
+    def gates(self):
+        return [Gate(source, datetime.now(UTC), (ILL.table,)) for source in self.gated]
+
+    def gate(self, source):
+        self.gated.append(source)
 
     def pause(self, table):
         self.paused.append(table)
@@ -48,12 +58,12 @@ def test_it_reconnects_filters_and_acts_on_the_chosen_table():
         async with app.run_test(size=(80, 24)) as pilot:
             while not app.query_one(DataTable).row_count:
                 await pilot.pause(0.05)
-            await pilot.press("slash", *"rev", "enter", "p")
-            while not engine.paused:
+            await pilot.press("slash", *"rev", "enter", "p", "g")
+            while not (engine.paused and engine.gated):
                 await pilot.pause(0.05)
             return app.query_one(DataTable).row_count, str(app.query_one("#detail").render())
 
     rows, detail = asyncio.run(asyncio.wait_for(use(Watch(engine, None, 0.1)), 60))
 
-    assert (rows, engine.paused) == (1, [ILL.table])
+    assert (rows, engine.paused, engine.gated) == (1, [ILL.table], [WELL.table])
     assert ILL.last_error in detail

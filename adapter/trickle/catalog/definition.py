@@ -43,7 +43,8 @@ class Definition:
             config.volatile_function_policy is not Policy.REJECT,
             config.refresh_mode is Mode.FULL,
         )
-        return digest(self._meaning, config.audit_columns, tolerant, is_full)
+        circular = [True] if config.allow_circular else []
+        return digest(self._meaning, config.audit_columns, tolerant, is_full, *circular)
 
     @property
     def layout(self) -> tuple[list[str], list[str], str | None]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from trickle.catalog.journal import Journal
 from trickle.lake.lake import Lake
-from trickle.records import Action, HistoryEntry, Method
+from trickle.records import Action, HistoryEntry, Method, Statistics
 from trickle.syntax.names import TableName, quote_text
 
 _COLUMNS = {
@@ -23,15 +23,25 @@ _COLUMNS = {
     "seconds": "double",
     "error": "string",
     "estimated_seconds": "double",
+    "initiated_by": "string",
 }
 _MOST_WAITING = 500
 _LONGEST_WAIT = timedelta(minutes=2)
 _RETENTION_DAYS = 90
 
+#: The fields of `Statistics`, over the rows of one table.
+STATISTICS = """SELECT table_name, count(*) AS refreshes, count(error) AS failed,
+    count_if(action = 'NO_DATA') AS no_data, count_if(action = 'DIFFERENTIAL') AS differential,
+    count_if(method = 'FULL') AS recomputed, sum(rows_inserted) AS inserted, sum(rows_deleted) AS deleted,
+    median(if(action = 'DIFFERENTIAL', seconds, NULL)) AS differential_seconds,
+    median(if(method = 'FULL', seconds, NULL)) AS full_seconds,
+    try_divide(full_seconds, differential_seconds) AS speedup"""
+
 
 class History:
     def __init__(self, schema: str) -> None:
-        self._journal = Journal(TableName(schema, "history"), _COLUMNS)
+        self.name = TableName(schema, "history")
+        self._journal = Journal(self.name, _COLUMNS)
         self._lock = threading.RLock()
         self._waiting: list[HistoryEntry] = []
 
@@ -58,6 +68,12 @@ class History:
                 self._waiting.clear()
                 self._journal.tidy(lake, f"started_at < now() - INTERVAL {_RETENTION_DAYS} DAYS")
 
+    def ensure(self, lake: Lake) -> None:
+        """Writes what waits, and makes the table even if nothing does."""
+        self.flush(lake)
+        if self._journal.snapshot(lake) is None:
+            self._journal.add(lake, [])
+
     def entries(self, lake: Lake, table: TableName | None, limit: int) -> list[HistoryEntry]:
         """The newest first."""
         where = f"WHERE table_name = {quote_text(str(table))}" if table else ""
@@ -68,6 +84,18 @@ class History:
         newest = "QUALIFY row_number() OVER (PARTITION BY table_name ORDER BY started_at DESC) = 1"
         found = self._with_written(lake, f"WHERE action <> 'SKIP' {newest}")
         return {entry.table: entry for entry in reversed(found) if entry.action not in (None, Action.SKIP)}
+
+    def failures(self, lake: Lake, each: int) -> list[HistoryEntry]:
+        """The last few of each table. A failure is written at once."""
+        newest = f"QUALIFY row_number() OVER (PARTITION BY table_name ORDER BY started_at DESC) <= {each:d}"
+        return [e for e in self._with_written(lake, f"WHERE error IS NOT NULL {newest}") if e.error]
+
+    def statistics(self, lake: Lake) -> dict[str, Statistics]:
+        self.flush(lake)
+        rows = (
+            lake.run(f"{STATISTICS} FROM {self.name.sql} GROUP BY 1") if self._journal.snapshot(lake) else []
+        )
+        return {row[0]: Statistics(*row) for row in rows}
 
     def _with_written(self, lake: Lake, rest: str) -> list[HistoryEntry]:
         with self._lock:

@@ -27,6 +27,13 @@ class Stored:
 
     @classmethod
     def of(cls, table: Snapshot) -> Stored:
+        if cls not in table.memo:
+            table.memo[cls] = cls._from_log(table)
+        known: Stored = table.memo[cls]
+        return known
+
+    @classmethod
+    def _from_log(cls, table: Snapshot) -> Stored:
         text = table.properties.get(PROPERTY)
         definition = Definition.loads(text, table.name) if text else None
         frontier = own = intruder = None

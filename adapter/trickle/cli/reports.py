@@ -12,15 +12,23 @@ from trickle.cli.context import Context, command, main
 from trickle.cli.tables import CONFIG, FILE, configs_of, query_of
 from trickle.errors import TrickleError
 from trickle.records import (
+    Alert,
+    Backlog,
     Dependency,
+    Diagnosis,
+    Diamond,
     Explanation,
     Export,
     Finding,
     HistoryEntry,
     Impact,
+    Recommendation,
+    Statistics,
     Status,
+    Summary,
     Verdict,
     Verification,
+    Worker,
 )
 
 _log = logging.getLogger(__name__)
@@ -70,9 +78,64 @@ def freshness(context: Context, table: str | None, **limits: float) -> None:
 
 @command()
 @click.argument("table")
-def explain(context: Context, table: str) -> None:
-    """How a table is maintained: method, key, stages and operators."""
-    context.show(Explanation, [context.engine.explain(context.table(table))])
+@click.option("--analyze", is_flag=True, help="Run the steps, short of writing, and measure each.")
+def explain(context: Context, table: str, analyze: bool) -> None:
+    """How a table is maintained: method, key, stages, operators and the SQL of its next refresh."""
+    context.show(Explanation, [context.engine.explain(context.table(table), analyze=analyze)])
+
+
+@command()
+@_ANY_TABLE
+def stats(context: Context, table: str | None) -> None:
+    """Each table's history added up, with how much its differential refreshes save."""
+    context.show(Statistics, context.engine.statistics(context.table_if(table), owner=context.owner))
+
+
+@command()
+@_ANY_TABLE
+def pending(context: Context, table: str | None) -> None:
+    """The commits and rows that wait in each source."""
+    context.show(Backlog, context.engine.pending(context.table_if(table), owner=context.owner))
+
+
+@command()
+@_ANY_TABLE
+def diagnose(context: Context, table: str | None) -> None:
+    """Each table's last five failures, with what mends them."""
+    context.show(Diagnosis, context.engine.diagnose(context.table_if(table), owner=context.owner))
+
+
+@command()
+@_ANY_TABLE
+def recommend(context: Context, table: str | None) -> None:
+    """Advice on mode, schedule and the clustering of sources, from what refreshes have cost."""
+    context.show(Recommendation, context.engine.recommend(context.table_if(table), owner=context.owner))
+
+
+@command()
+def summary(context: Context) -> None:
+    """All the tables in one line. Exits 1 if one is suspended."""
+    found = context.engine.summary(owner=context.owner)
+    context.show(Summary, [found], ok=found.status != "CRITICAL")
+
+
+@command()
+def workers(context: Context) -> None:
+    """The scheduler, and the refreshes that are running."""
+    context.show(Worker, context.engine.workers(owner=context.owner))
+
+
+@command()
+def diamonds(context: Context) -> None:
+    """The tables that reach a source by two paths."""
+    context.show(Diamond, context.engine.diamonds(owner=context.owner))
+
+
+@command()
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+def alerts(context: Context, limit: int) -> None:
+    """What the scheduler has raised, newest first."""
+    context.show(Alert, context.engine.alerts(limit=limit))
 
 
 @command()

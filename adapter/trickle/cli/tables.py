@@ -8,7 +8,7 @@ from typing import IO, Any
 import click
 
 from trickle.cli.context import Context, command, main
-from trickle.records import Refresh, Removal, Status
+from trickle.records import FuseStatus, Refresh, Removal, Status
 
 CONFIG = click.option(
     "--set", "configs", multiple=True, metavar="CONFIG=VALUE", help="Repeat for each config."
@@ -37,16 +37,16 @@ def query_of(query: str | None, file: IO[str] | None, required: bool = True) -> 
 @click.argument("table", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every stream table, upstream first.")
 @click.option("--upstream", is_flag=True, help="First the stream tables above TABLE.")
-@click.option("--full", is_flag=True, help="Recompute TABLE.")
+@click.option("--full", is_flag=True, help="Recompute TABLE, or with --all every table.")
 def refresh(context: Context, table: str | None, everything: bool, upstream: bool, full: bool) -> None:
     """Apply the pending changes now."""
-    if everything == bool(table) or (everything and full):
-        raise click.UsageError("Name a table, or give --all. --full takes one table.")
-    name = context.table_if(table)
-    done = context.engine.refresh_all(owner=context.owner, upto=name) if everything or upstream else []
-    if name and (full or not done):
-        done.append(context.engine.refresh(name, full=full))
-    context.show(Refresh, done)
+    if everything == bool(table):
+        raise click.UsageError("Name a table, or give --all.")
+    name, engine = context.table_if(table), context.engine
+    if name and not upstream:
+        context.show(Refresh, [engine.refresh(name, full=full)])
+    else:
+        context.show(Refresh, engine.refresh_all(owner=context.owner, upto=name, full=full))
 
 
 @command()
@@ -116,11 +116,9 @@ def fuse() -> None:
 
 
 @command(fuse, "list")
-def blown(context: Context) -> None:
-    """The tables whose fuse has blown."""
-    context.show(
-        Status, [status for status in context.engine.status(owner=context.owner) if status.fuse_blown]
-    )
+def fuses(context: Context) -> None:
+    """The tables that have a fuse, and whether it has blown."""
+    context.show(FuseStatus, context.engine.fuses(owner=context.owner))
 
 
 @command(fuse)
@@ -134,3 +132,13 @@ def blown(context: Context) -> None:
 def reset(context: Context, table: str, action: str) -> None:
     """Re-arm a blown fuse, and deal with the backlog."""
     context.show(Refresh, [context.engine.reset_fuse(context.table(table), action)])
+
+
+@command()
+@click.argument("state", type=click.Choice(["on", "off"]))
+def monitoring(context: Context, state: str) -> None:
+    """Create or drop the stream tables over the history of refreshes."""
+    if state == "on":
+        context.show(Refresh, context.engine.enable_monitoring())
+    else:
+        context.show(Removal, [Removal(name, True) for name in context.engine.disable_monitoring()])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -15,7 +16,7 @@ from textual.widgets import DataTable, Footer, Input, Sparkline, Static, TabbedC
 
 from trickle.engine import Engine
 from trickle.errors import TrickleError
-from trickle.records import Check, Dependency, HistoryEntry, Owner, Status
+from trickle.records import Alert, Check, Dependency, Gate, HistoryEntry, Owner, Status
 from trickle.render import Format, render
 from trickle.render.graph import as_tree
 
@@ -34,6 +35,8 @@ class _Reading:
     history: Sequence[HistoryEntry] = ()
     checks: Sequence[Check] = ()
     graph: Sequence[Dependency] = ()
+    alerts: Sequence[Alert] = ()
+    gates: Sequence[Gate] = ()
 
 
 class Watch(App[None]):
@@ -52,6 +55,7 @@ class Watch(App[None]):
         ("u", "call('resume')", "Resume"),
         ("x", "call('repair')", "Repair"),
         ("f", "call('reset_fuse')", "Re-arm"),
+        ("g", "gate", "Gate"),
         ("s", "sort", "Sort"),
         ("slash", "app.focus('filter')", "Filter"),
         ("q", "quit", "Quit"),
@@ -70,7 +74,7 @@ class Watch(App[None]):
                 yield DataTable(id="tables", cursor_type="row")
                 yield Sparkline([], id="times")
                 yield Static(id="detail", markup=False)
-            for title in ("Graph", "Log", "Health"):
+            for title in ("Graph", "Log", "Health", "Alerts"):
                 with TabPane(title), VerticalScroll():
                     yield Static(id=title.lower(), markup=False)
         yield Static(id="notice", markup=False)
@@ -85,16 +89,34 @@ class Watch(App[None]):
         self._show_tables()
 
     def action_call(self, operation: str) -> None:
-        if selected := self._selected():
-            self._say(f"{operation.replace('_', ' ')} {selected.table}…")
-            self.run_worker(lambda: self._call(operation, selected.table), thread=True)
-
-    def _call(self, operation: str, table: str) -> None:
-        try:
+        def call(table: str) -> str:
             done = getattr(self._engine, operation)(table)
-            self.call_from_thread(self._say, f"{table}: {getattr(done, 'action', None) or done.status}")
-        except TrickleError as error:
-            self.call_from_thread(self._say, str(error))
+            return f"{table}: {getattr(done, 'action', None) or done.status}"
+
+        self._on_selected(operation.replace("_", " "), call)
+
+    def action_gate(self) -> None:
+        """Opens the gates of the table's sources; or, if none is closed, closes them all."""
+
+        def toggle(table: str) -> str:
+            sources = [name for each in self._reading.graph if each.table == table for name in each.sources]
+            closed = [gate.source for gate in self._engine.gates() if gate.source in sources]
+            for source in closed or sources:
+                (self._engine.ungate if closed else self._engine.gate)(source)
+            return f"{'Opened' if closed else 'Closed'} the gate of {', '.join(closed or sources)}"
+
+        self._on_selected("gate the sources of", toggle)
+
+    def _on_selected(self, what: str, work: Callable[[str], str]) -> None:
+        def run(table: str) -> None:
+            try:
+                self.call_from_thread(self._say, work(table))
+            except TrickleError as error:
+                self.call_from_thread(self._say, str(error))
+
+        if selected := self._selected():
+            self._say(f"{what} {selected.table}…")
+            self.run_worker(partial(run, selected.table), thread=True)
 
     def _poll(self) -> None:
         self.run_worker(self._read, thread=True)
@@ -107,6 +129,8 @@ class Watch(App[None]):
                 engine.history(limit=_ENTRIES),
                 engine.health(owner=owner),
                 engine.graph(owner=owner),
+                engine.alerts(limit=_ENTRIES),
+                engine.gates(),
             )
         except TrickleError as error:
             self.call_from_thread(self._say, f"Trying again: {error.cause}")
@@ -120,6 +144,7 @@ class Watch(App[None]):
         self.query_one("#graph", Static).update(as_tree(reading.graph))
         self.query_one("#log", Static).update(render(HistoryEntry, reading.history, Format.TABLE))
         self.query_one("#health", Static).update(render(Check, reading.checks, Format.TABLE))
+        self.query_one("#alerts", Static).update(render(Alert, reading.alerts, Format.TABLE))
         self.set_timer(self._interval, self._poll)
 
     @on(Input.Changed)
@@ -158,6 +183,9 @@ class Watch(App[None]):
             lines += (
                 [f"changes wait in {', '.join(status.pending_sources)}"] if status.pending_sources else []
             )
+            lines += [
+                f"{gate.source} is gated" for gate in self._reading.gates if status.table in gate.readers
+            ]
         self.query_one("#detail", Static).update("\n".join(lines))
 
     def _selected(self) -> Status | None:

@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from trickle.catalog.definition import define
+from trickle.config import COUNT, read_value
 from trickle.engine.base import Base
-from trickle.monitor import causes, explain, health, impact, reports
+from trickle.lake.lake import Lake
+from trickle.monitor import advice, causes, explain, health, impact, reports
+from trickle.monitor.diagnosis import diagnosed
 from trickle.records import (
+    Alert,
+    Backlog,
     Check,
     Dependency,
+    Diagnosis,
+    Diamond,
     Explanation,
     Export,
     Finding,
+    FuseStatus,
     HistoryEntry,
     Impact,
     Owner,
+    Recommendation,
+    Statistics,
     Status,
+    Summary,
     Verdict,
     Verification,
+    Worker,
 )
 from trickle.refresh.verify import compare, verify
+from trickle.schedule.lease import running_scheduler
 
 
 class Reports(Base):
@@ -30,9 +44,10 @@ class Reports(Base):
         with self._lake() as lake:
             return explain.validate(lake, self._state.schema, define(lake, query, configs))
 
-    def explain(self, table: str) -> Explanation:
+    def explain(self, table: str, *, analyze: bool = False) -> Explanation:
+        """With `analyze`, the steps of the next refresh are run and measured. Nothing is written."""
         with self._on(table) as (lake, name):
-            return explain.explain(lake, self._state.schema, name)
+            return explain.explain(lake, self._state.schema, name, analyze)
 
     def verify(self, table: str) -> Verification:
         """Compares the table with its query, run in full at the versions that the table last read."""
@@ -93,3 +108,52 @@ class Reports(Base):
         """What `create_or_replace` needs to make the tables again, upstream first."""
         with self._lake() as lake:
             return reports.exports(lake, self._state, self._name(lake, table) if table else None, owner)
+
+    def statistics(self, table: str | None = None, *, owner: Owner | None = None) -> list[Statistics]:
+        with self._over(table, owner) as (lake, tables):
+            return reports.statistics(lake, self._state, tables)
+
+    def pending(self, table: str | None = None, *, owner: Owner | None = None) -> list[Backlog]:
+        """One record for each source of each table."""
+        with self._over(table, owner) as (lake, tables):
+            return reports.backlogs(lake, tables)
+
+    def fuses(self, table: str | None = None, *, owner: Owner | None = None) -> list[FuseStatus]:
+        with self._over(table, owner) as (_, tables):
+            return reports.fuses(tables)
+
+    def diagnose(self, table: str | None = None, *, owner: Owner | None = None) -> list[Diagnosis]:
+        """Each table's last five failures, newest first."""
+        with self._over(table, owner) as (lake, tables):
+            names = {str(each.snapshot.name) for each, _, _ in tables}
+            return [diagnosed(each) for each in self._state.history.failures(lake, 5) if each.table in names]
+
+    def recommend(self, table: str | None = None, *, owner: Owner | None = None) -> list[Recommendation]:
+        """Advice on mode, schedule and the clustering of sources, each with its evidence."""
+        with self._over(table, owner) as (lake, tables):
+            return list(advice.recommend(lake, self._state, [each.snapshot.name for each, _, _ in tables]))
+
+    def summary(self, *, owner: Owner | None = None) -> Summary:
+        with self._lake() as lake:
+            lease = running_scheduler(lake, self._state)
+            return health.summary(
+                reports.statuses(lake, self._state, None, owner), lease.value if lease else None
+            )
+
+    def workers(self, *, owner: Owner | None = None) -> list[Worker]:
+        with self._over(None, owner) as (lake, tables):
+            return reports.workers(lake, self._state, tables)
+
+    def diamonds(self, *, owner: Owner | None = None) -> list[Diamond]:
+        with self._over(None, owner) as (_, tables):
+            return reports.tips(tables)
+
+    def alerts(self, *, limit: int = 20) -> list[Alert]:
+        """What the scheduler has raised, newest first."""
+        with self._lake() as lake:
+            return self._state.alerts.newest(lake, min(read_value("limit", limit, COUNT), 2**31 - 1))
+
+    @contextmanager
+    def _over(self, table: str | None, owner: Owner | None) -> Iterator[tuple[Lake, reports.Listed]]:
+        with self._lake() as lake:
+            yield lake, reports.listed(lake, self._state, self._name(lake, table) if table else None, owner)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from trickle.engine.base import Base
 from trickle.errors import Code, TrickleError
 from trickle.lake.lake import Lake
 from trickle.lake.pins import SharedPins
+from trickle.monitor.own_tables import MONITORING, monitoring_tables
 from trickle.records import (
     Action,
     Model,
@@ -73,13 +74,22 @@ class Tables(Base):
             return self._run(lake, Request(name, full=full))
 
     def refresh_all(
-        self, *, schema: str | None = None, owner: Owner | None = None, upto: str | None = None
+        self,
+        *,
+        schema: str | None = None,
+        owner: Owner | None = None,
+        upto: str | None = None,
+        full: bool = False,
     ) -> list[Refresh]:
-        """Upstream first. A failure holds back only the tables below it, and is raised at the end."""
+        """Upstream first. A failure holds back only the tables below it, and is raised at the end.
+
+        With `upto`, only that table and those above it. `full` recomputes `upto`, or without it every table.
+        """
         with self._lake() as lake:
             tables = {t.snapshot.name: (d, s) for t, d, s in self._state.tables(lake, owner)}
             last = stream_table(lake, self._name(lake, upto))[0].snapshot.name if upto else None
-        return order.refresh_in_order(order.graph_of(tables), self._at_shared_pins(), schema, last)
+        refresh = self._at_shared_pins(in_full=([last] if last else tables) if full else ())
+        return order.refresh_in_order(order.graph_of(tables), refresh, schema, last)
 
     def write(self, statement: str) -> list[Refresh]:
         """Runs a statement in `spark`, then `refresh_immediate`. If that fails, the write stands."""
@@ -121,12 +131,24 @@ class Tables(Base):
         with self._on(table) as (lake, name):
             removal.release(lake, self._state, name)
 
-    def _at_shared_pins(self) -> Callable[[TableName], Refresh]:
+    def enable_monitoring(self) -> list[Refresh]:
+        """Creates or refreshes the stream tables over the history, in the state schema."""
+        with self._lake() as lake:
+            self._state.history.ensure(lake)
+        tables = monitoring_tables(self._state).items()
+        return [self.create_or_replace(name.sql, query, **MONITORING) for name, query in tables]
+
+    def disable_monitoring(self) -> list[str]:
+        with self._lake() as lake:
+            names = [name for name in monitoring_tables(self._state) if stored(lake, name)]
+            return [str(each) for each in removal.drop(lake, self._state, names, cascade=False)]
+
+    def _at_shared_pins(self, in_full: Collection[TableName] = ()) -> Callable[[TableName], Refresh]:
         pins = SharedPins()
 
         def refresh(table: TableName) -> Refresh:
             with self._on(str(table)) as (lake, name):
-                return self._run(lake, Request(name, pins=pins))
+                return self._run(lake, Request(name, full=name in in_full, pins=pins))
 
         return refresh
 

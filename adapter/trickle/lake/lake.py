@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote, urlparse
 
 from pyspark.sql import Row, SparkSession
 from pyspark.sql.types import StructType
@@ -37,6 +41,7 @@ _GRAMMAR = {
     "spark.sql.legacy.setopsPrecedence.enabled": "false",
     "spark.sql.legacy.statisticalAggregate": "false",
 }
+_MANY_TABLES = 16
 
 
 class Kind(Enum):
@@ -52,6 +57,13 @@ class Entry:
     name: TableName
     kind: Kind
     location: str
+
+    @cached_property
+    def log_folder(self) -> Path | None:
+        """Its Delta log, if that is on this machine's disk."""
+        place = urlparse(self.location)
+        folders = (Path(path, "_delta_log") for path in (unquote(place.path), place.path))
+        return next(filter(Path.is_dir, folders), None) if place.scheme == "file" else None
 
 
 class Lake:
@@ -122,6 +134,20 @@ class Lake:
         if name not in self._entries:
             self._entries |= {entry.name: entry for entry in self.entries(name, name.table)}
         return self._entries.get(name)
+
+    def look_ahead(self, names: Iterable[TableName]) -> None:
+        """Finds many Delta tables in their schemas' folders. The metastore takes 30 ms for each."""
+        unknown = sorted(name for name in names if name not in self._entries and not name.catalog)
+        if not self.shares_disk or len(unknown) < _MANY_TABLES:
+            return
+        for schema, tables in itertools.groupby(unknown, lambda name: quote_name(name.schema)):
+            with suppress(SparkError):
+                location = dict(map(tuple, self.run(f"DESCRIBE SCHEMA {schema}"))).get("Location", "")
+                listed = {row["tableName"] for row in self.run(f"SHOW TABLES IN {schema}")}
+                for name in tables:
+                    entry = Entry(name, Kind.DELTA, f"{location}/{name.table}")
+                    if name.table in listed and entry.log_folder:
+                        self._entries[name] = entry
 
     def forget(self) -> None:
         self._entries.clear()

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from trickle.syntax.names import TableName
 
 _log = logging.getLogger(__name__)
+_FILE = "_trickle.lock"
 _guard = threading.Lock()
 _locks: defaultdict[TableName, threading.RLock] = defaultdict(threading.RLock)
 
@@ -45,7 +46,7 @@ def turn_on_disk(folder: Path | None) -> Iterator[bool]:
     if folder is None:
         yield False
         return
-    lock, waited = FileLock(folder / "_trickle.lock"), False
+    lock, waited = FileLock(folder / _FILE), False
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -55,3 +56,14 @@ def turn_on_disk(folder: Path | None) -> Iterator[bool]:
         yield waited
     finally:
         lock.release()
+
+
+def is_taken(folder: Path | None) -> bool:
+    """Whether some thread or process has its `turn_on_disk`."""
+    if folder is None or not (folder / _FILE).exists():
+        return False
+    try:
+        with FileLock(folder / _FILE, blocking=False):
+            return False
+    except Timeout:
+        return True

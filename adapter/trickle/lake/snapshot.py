@@ -10,11 +10,10 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlparse
 
 from trickle.lake.commits import Commit
 from trickle.lake.failures import SparkError, translated
@@ -25,7 +24,7 @@ FEED = "delta.enableChangeDataFeed"
 _MIB = 1 << 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     name: TableName
     id: str
@@ -38,6 +37,8 @@ class Snapshot:
     log: _Files | _History
     #: None unless the log's checksum file lists each data file with its statistics.
     rows: int | None = None
+    #: What others have worked out from it, by their class.
+    memo: dict[type, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def has_feed(self) -> bool:
@@ -80,10 +81,24 @@ def snapshot(lake: Lake, name: TableName) -> Snapshot | None:
 
 
 def snapshot_of(lake: Lake, entry: Entry) -> Snapshot:
-    place = urlparse(entry.location)
-    folders = (Path(path, "_delta_log") for path in (unquote(place.path), place.path))
-    folder = next(filter(Path.is_dir, folders), None) if lake.shares_disk and place.scheme == "file" else None
-    log = _Files(folder) if folder else _History(lake, entry.name)
+    """The very same object until a log on disk moves, since a scheduler asks for each table every second."""
+    folder = entry.log_folder if lake.shares_disk else None
+    if folder is None or not folder.is_dir():
+        return _fresh(lake, entry, _History(lake, entry.name))
+    log, known = _Files(folder), _read.get(entry)
+    if known and log.mark(known[0].version) == known[1]:
+        return known[0]
+    mark = log.mark(version := log.latest())
+    table = _fresh(lake, entry, log)
+    if mark and table.version == version:
+        _read[entry] = table, mark
+    return table
+
+
+_read: dict[Entry, tuple[Snapshot, object]] = {}
+
+
+def _fresh(lake: Lake, entry: Entry, log: _Files | _History) -> Snapshot:
     version, rows = log.latest(), None
     if isinstance(log, _Files) and (summary := log.summary(version)):
         about, rows = summary["metadata"], _rows_in(summary.get("allFiles"))
@@ -105,6 +120,16 @@ def _rows_in(files: Sequence[Any] | None) -> int | None:
 class _Files:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    def mark(self, version: int) -> object:
+        """Tells the commit from another table's in the same folder. None unless it is the latest."""
+        if os.path.exists(f"{self.folder}/{version + 1:020}.json"):
+            return None
+        try:
+            about = os.stat(f"{self.folder}/{version:020}.json")
+        except FileNotFoundError:
+            return None
+        return about.st_ino, about.st_ctime_ns, about.st_size
 
     def latest(self) -> int:
         names = (name.removesuffix(".json") for name in os.listdir(self.folder))

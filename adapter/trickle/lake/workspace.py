@@ -41,6 +41,13 @@ class SparkWorkspace:
         """
         self._views.setdefault((table.name, table.version), cache(partial(self._view, table, [*columns])))
 
+    def stand_in(self, table: Snapshot, statement: str) -> None:
+        """Has later steps read the rows of `statement` in place of the table's."""
+        name = f"_table{next(self._numbers)}"
+        with translated():
+            self._lake.spark.sql(statement).createOrReplaceTempView(name)
+        self._views[table.name, table.version] = lambda: name
+
     def keep(self, purpose: str, statement: str) -> str:
         """A checkpoint cuts the plan off. With CACHE TABLE, each later step would analyse all before it."""
         name = f"_step{next(self._numbers)}"
@@ -60,12 +67,15 @@ class SparkWorkspace:
                 if "_jdf" in vars(rows):
                     rows._jdf.queryExecution().logical().rdd().unpersist(False)
 
+    def _is_held(self, table: Snapshot) -> bool:
+        return table.small and table.size <= _HELD_BYTES
+
     def _view(self, table: Snapshot, columns: Collection[str]) -> str:
         name, pinned = f"_table{next(self._numbers)}", Printer({table.name: table.version}).pinned(table.name)
         statement = f"SELECT {', '.join(map(quote_name, columns)) or '*'} FROM {pinned}"
         with logged(f"{name}, {table.name}: {statement}"), translated():
             rows = self._lake.spark.sql(statement)
-            if table.small and table.size <= _HELD_BYTES:
+            if self._is_held(table):
                 self._checkpoint(name, rows.coalesce(1), eager=True)
             else:
                 rows.createOrReplaceTempView(name)

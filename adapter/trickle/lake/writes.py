@@ -48,7 +48,7 @@ def create(table: TableName, shape: Shape, query: str) -> str:
     for words, text in (("LOCATION", shape.location), ("COMMENT", shape.comment)):
         if text:
             clauses.append(f"{words} {quote_text(text)}")
-    return f"{' '.join(clauses)} {_properties(shape.properties)} AS {query}"
+    return f"{' '.join(clauses)} {tblproperties(shape.properties)} AS {query}"
 
 
 def overwrite(table: TableName, query: str) -> str:
@@ -80,13 +80,13 @@ def comment_on(table: TableName, column: str, comment: str) -> str:
 
 
 def set_properties(table: TableName, properties: Mapping[str, str]) -> str:
-    return f"ALTER TABLE {table.sql} SET {_properties(properties)}"
+    return f"ALTER TABLE {table.sql} SET {tblproperties(properties)}"
 
 
 def unset_properties(table: TableName, keys: Iterable[str]) -> str:
     return f"ALTER TABLE {table.sql} UNSET TBLPROPERTIES IF EXISTS ({', '.join(map(quote_text, keys))})"
 
 
-def _properties(properties: Mapping[str, str]) -> str:
+def tblproperties(properties: Mapping[str, str]) -> str:
     pairs = ", ".join(f"{quote_text(key)} = {quote_text(value)}" for key, value in properties.items())
     return f"TBLPROPERTIES ({pairs})"

@@ -6,13 +6,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from trickle.catalog.definition import Definition
-from trickle.catalog.stored import stream_table
+from trickle.catalog.stored import Stored, stream_table
 from trickle.lake.lake import Lake
+from trickle.lake.pins import SharedPins
+from trickle.monitor.rehearsal import next_steps
 from trickle.operators.operator import Operator
 from trickle.operators.scan import Scan
 from trickle.planner.target import Plan, Target
 from trickle.records import Explanation, Method, Stage, Verdict
 from trickle.refresh.compiling import Compiled, compile_query
+from trickle.refresh.cycles import with_cycle
 from trickle.refresh.planning import frozen_of, plan_of, profiles_of
 from trickle.syntax.names import TableName
 
@@ -26,18 +29,27 @@ def validate(lake: Lake, state_schema: str, definition: Definition) -> Verdict:
     )
 
 
-def explain(lake: Lake, state_schema: str, name: TableName) -> Explanation:
-    table, definition = stream_table(lake, name)
-    lake.assume(definition.schema, definition.settings)
-    compiled = compile_query(lake, definition)
-    is_current = table.frontier and table.frontier.fingerprint == compiled.fingerprint
-    plan = plan_if_any(
-        lake, state_schema, name, compiled, table.frontier.profiles if table.frontier and is_current else {}
-    )
+def explain(lake: Lake, state_schema: str, name: TableName, analyze: bool) -> Explanation:
+    table, compiled, plan = planned(lake, state_schema, name)
     root = plan.main.root if plan else compiled.analysis and compiled.analysis.root
     tree = "\n".join(_lines(root, 0, set())) if root else ""
     sources = tuple(sorted(map(str, compiled.tables)))
-    return Explanation(str(name), **vars(verdict_of(compiled, plan)), sources=sources, tree=tree)
+    is_current = table.frontier and table.frontier.fingerprint == compiled.fingerprint
+    steps = tuple(next_steps(lake, name, compiled, plan if is_current else None, analyze))
+    return Explanation(str(name), **vars(verdict_of(compiled, plan)), sources=sources, tree=tree, steps=steps)
+
+
+def planned(lake: Lake, state_schema: str, name: TableName) -> tuple[Stored, Compiled, Plan | None]:
+    """A stream table with the plan that its next refresh would follow."""
+    table, definition = stream_table(lake, name)
+    lake.assume(definition.schema, definition.settings)
+    frontier, own = (
+        table.frontier,
+        compile_query(lake, definition, table.frontier.fingerprint if table.frontier else None),
+    )
+    compiled = with_cycle(lake, {}, name, own, SharedPins())
+    profiles = frontier.profiles if frontier and frontier.fingerprint == compiled.fingerprint else {}
+    return table, compiled, plan_if_any(lake, state_schema, name, compiled, profiles)
 
 
 def plan_if_any(

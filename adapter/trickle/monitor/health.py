@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from trickle.catalog.stored import Stored
 from trickle.config import SECONDS, read_value
-from trickle.records import Check, Severity, Status
+from trickle.records import Check, Severity, Status, Summary
 
 _STALE_SECONDS = 600
 
@@ -69,6 +70,23 @@ def scheduler_check(holder: str | None, dependent: Sequence[str]) -> Check:
         return Check("scheduler_running", Severity.OK, holder or "none runs, and no table needs one")
     detail = f"none runs, and refresh_on_run is false for {', '.join(dependent)}; start `trickle serve`"
     return Check("scheduler_running", Severity.ERROR, detail)
+
+
+def summary(statuses: Sequence[Status], scheduler: str | None) -> Summary:
+    counts = Counter(status.status for status in statuses)
+    stale = sum(status.staleness_seconds > _STALE_SECONDS for status in statuses)
+    word = "CRITICAL" if counts["SUSPENDED"] else "WARNING" if counts["ERROR"] or stale else "OK"
+    return Summary(
+        status=word if statuses else "EMPTY",
+        tables=len(statuses),
+        active=counts["ACTIVE"],
+        paused=counts["PAUSED"],
+        failing=counts["ERROR"],
+        suspended=counts["SUSPENDED"],
+        stale=stale,
+        max_staleness_seconds=max((status.staleness_seconds for status in statuses), default=0.0),
+        scheduler=scheduler,
+    )
 
 
 def freshness(statuses: Iterable[Status], warn_seconds: float, error_seconds: float) -> list[Check]:

@@ -6,16 +6,20 @@ from trickle.catalog.definition import Definition
 from trickle.catalog.state import State
 from trickle.catalog.stored import stored
 from trickle.lake.lake import Lake
+from trickle.lake.pins import SharedPins
 from trickle.lake.schemas import schema_from
 from trickle.monitor.explain import plan_if_any, verdict_of
 from trickle.records import Impact, Method
 from trickle.refresh.compiling import compile_query
+from trickle.refresh.cycles import with_cycle
 from trickle.refresh.differences import what_differs
 from trickle.syntax.names import TableName
 
 
 def impact(lake: Lake, state: State, name: TableName, definition: Definition) -> Impact:
     compiled, table = compile_query(lake, definition), stored(lake, name)
+    if definition.config.allow_circular:
+        compiled = with_cycle(lake, state.status.all(lake), name, compiled, SharedPins())
     verdict = verdict_of(compiled, plan_if_any(lake, state.schema, name, compiled, {}))
     old, frontier = (table.definition, table.frontier) if table and table.definition else (None, None)
     reasons = list(verdict.reasons)

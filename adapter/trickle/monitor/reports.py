@@ -3,19 +3,34 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from trickle.catalog.definition import Definition
 from trickle.catalog.state import State
 from trickle.catalog.status import Standing
 from trickle.catalog.stored import Stored, stream_table
-from trickle.config import COUNT, read_value
+from trickle.config import COUNT, Fuse, read_value
+from trickle.lake import locks
 from trickle.lake.lake import Lake
 from trickle.monitor.feeds import check_feed
 from trickle.monitor.health import health, scheduler_check
 from trickle.monitor.status import Watcher, status_word
 from trickle.planner.plan import stage_prefix
-from trickle.records import Check, Dependency, Export, HistoryEntry, Owner, Status
+from trickle.records import (
+    Backlog,
+    Check,
+    Dependency,
+    Diamond,
+    Export,
+    FuseStatus,
+    HistoryEntry,
+    Owner,
+    Statistics,
+    Status,
+    Worker,
+)
 from trickle.refresh.order import graph_of, upstream_first
+from trickle.schedule.due import diamonds
 from trickle.schedule.lease import running_scheduler
 from trickle.syntax.names import TableName
 
@@ -23,11 +38,11 @@ Listed = list[tuple[Stored, Definition, Standing]]
 
 
 def statuses(lake: Lake, state: State, name: TableName | None, owner: Owner | None) -> list[Status]:
-    return _statuses(lake, state, Watcher(lake), _listed(lake, state, name, owner))
+    return _statuses(lake, state, Watcher(lake), listed(lake, state, name, owner))
 
 
 def checks(lake: Lake, state: State, owner: Owner | None) -> list[Check]:
-    tables, watcher = _listed(lake, state, None, owner), Watcher(lake)
+    tables, watcher = listed(lake, state, None, owner), Watcher(lake)
     found = _statuses(lake, state, watcher, tables)
     lease = running_scheduler(lake, state)
     waiting = [
@@ -42,7 +57,7 @@ def checks(lake: Lake, state: State, owner: Owner | None) -> list[Check]:
 
 
 def feed_checks(lake: Lake, state: State, owner: Owner | None) -> list[Check]:
-    return _feeds(Watcher(lake), _listed(lake, state, None, owner))
+    return _feeds(Watcher(lake), listed(lake, state, None, owner))
 
 
 def history(lake: Lake, state: State, name: TableName | None, limit: int) -> list[HistoryEntry]:
@@ -53,13 +68,13 @@ def history(lake: Lake, state: State, name: TableName | None, limit: int) -> lis
 
 
 def exports(lake: Lake, state: State, name: TableName | None, owner: Owner | None) -> list[Export]:
-    tables = {table.snapshot.name: (d, s) for table, d, s in _listed(lake, state, name, owner)}
+    tables = {table.snapshot.name: (d, s) for table, d, s in listed(lake, state, name, owner)}
     ordered = ((each, tables[each][0]) for each in upstream_first(graph_of(tables)))
     return [Export(str(each), d.query, d.schema, d.config.given()) for each, d in ordered]
 
 
 def dependencies(lake: Lake, state: State, owner: Owner | None) -> list[Dependency]:
-    tables = {table.snapshot.name: (table, d, s) for table, d, s in _listed(lake, state, None, owner)}
+    tables = {table.snapshot.name: (table, d, s) for table, d, s in listed(lake, state, None, owner)}
     ordered = (tables[name] for name in upstream_first(graph_of({n: each[1:] for n, each in tables.items()})))
     return [
         Dependency(str(t.snapshot.name), status_word(t, standing), standing.sources)
@@ -67,13 +82,68 @@ def dependencies(lake: Lake, state: State, owner: Owner | None) -> list[Dependen
     ]
 
 
-def _listed(lake: Lake, state: State, name: TableName | None, owner: Owner | None) -> Listed:
+def listed(lake: Lake, state: State, name: TableName | None, owner: Owner | None) -> Listed:
     if name is None:
         return list(state.tables(lake, owner))
     table, definition = stream_table(lake, name)
     # With the state schema lost, the frontier still names the sources.
     read = tuple(n for n in table.frontier.sources if stage_prefix(name) not in n) if table.frontier else ()
     return [(table, definition, state.status.all(lake).get(name) or replace(Standing(), sources=read))]
+
+
+def backlogs(lake: Lake, tables: Listed) -> list[Backlog]:
+    watcher = Watcher(lake)
+    return [
+        Backlog(
+            str(table.snapshot.name),
+            lag.source,
+            None if lag.commits is None else len(lag.commits),
+            lag.rows,
+            lag.since,
+        )
+        for table, _, standing in tables
+        for lag in watcher.lags(table, standing)
+    ]
+
+
+def statistics(lake: Lake, state: State, tables: Listed) -> list[Statistics]:
+    known = state.history.statistics(lake)
+    return [known[name] for table, _, _ in tables if (name := str(table.snapshot.name)) in known]
+
+
+def fuses(tables: Listed) -> list[FuseStatus]:
+    return [
+        FuseStatus(
+            str(table.snapshot.name),
+            config.fuse,
+            bool(standing.fuse_blown),
+            config.fuse_ceiling,
+            config.fuse_sensitivity,
+            standing.fuse_strikes,
+            standing.fuse_blown,
+        )
+        for table, definition, standing in tables
+        if (config := definition.config).fuse is not Fuse.OFF
+    ]
+
+
+def tips(tables: Listed) -> list[Diamond]:
+    configs = {table.snapshot.name: definition.config for table, definition, _ in tables}
+    found = diamonds(configs, {table.snapshot.name: standing.sources for table, _, standing in tables})
+    return [
+        Diamond(str(tip), tuple(sorted(map(str, each.members))), configs[tip].diamond_schedule_policy)
+        for tip, each in found.items()
+    ]
+
+
+def workers(lake: Lake, state: State, tables: Listed) -> list[Worker]:
+    """A running refresh shows only where its table lies on this machine's disk."""
+    lease, now = running_scheduler(lake, state), datetime.now(UTC)
+    running = [table.snapshot.name for table, _, _ in tables if locks.is_taken(table.snapshot.folder)]
+    return [
+        *([Worker("scheduler", lease.value, lease.changed_at)] if lease else []),
+        *(Worker("refresh", str(name), now) for name in running),
+    ]
 
 
 def _statuses(lake: Lake, state: State, watcher: Watcher, tables: Listed) -> list[Status]:

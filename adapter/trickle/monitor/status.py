@@ -34,6 +34,11 @@ class Lag:
         return self.commits is None or bool(self.commits)
 
     @property
+    def rows(self) -> int | None:
+        """About how many wait."""
+        return None if self.commits is None else sum(commit.rows for commit in self.commits)
+
+    @property
     def since(self) -> datetime | None:
         """When the oldest change that waits was made, where that is known."""
         if self.commits is None and self.table:

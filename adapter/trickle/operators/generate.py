@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trickle.operators.operator import Columns, Linear, derived, listed
 from trickle.syntax.nodes import Node
@@ -30,3 +30,11 @@ class Generate(Linear):
 
     def apply(self, rows: Query) -> Query:
         return rows.generate(self.generator, self.outputs, self.outer)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expand(Generate):
+    """An expression that Spark's analyzer turns into any number of rows, as it does with `window()`."""
+
+    def apply(self, rows: Query) -> Query:
+        return replace(rows.extend({self.outputs[0]: self.generator}), size=None)

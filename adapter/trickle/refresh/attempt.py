@@ -20,12 +20,12 @@ from trickle.lake.lake import Kind, Lake
 from trickle.lake.schemas import schema_from
 from trickle.lake.workspace import SparkWorkspace
 from trickle.operators.interval import RecomputeError, rows_at
-from trickle.planner.analysis import clocks_of
 from trickle.planner.target import Layout, Plan
 from trickle.records import Action, Method, Refresh
 from trickle.refresh.advance import Advance, check_may_recompute
 from trickle.refresh.compiling import compile_query
 from trickle.refresh.cost import is_drastic, learned, may_recompute
+from trickle.refresh.cycles import with_cycle
 from trickle.refresh.diamonds import bases_of
 from trickle.refresh.differences import what_differs
 from trickle.refresh.fuse import blown, check_fuse
@@ -56,20 +56,18 @@ class Attempt:
             else Timings()
         )
         self._timings = replace(known, started=round(time.time(), 3))
-        self._compiled = compiled = compile_query(
+        own = compile_query(
             lake, request.definition, self._old.fingerprint if self._old else None, request.pins
         )
+        self._compiled = compiled = with_cycle(lake, state.status.all(lake), self._name, own, request.pins)
         if compiled.refusal and self._config.refresh_mode in (Mode.DIFFERENTIAL, Mode.IMMEDIATE):
             hint = "Rewrite the query, or use refresh_mode='AUTO', which recomputes it."
             raise TrickleError(
                 Code.NOT_INCREMENTAL, f"The query is not incremental: {compiled.refusal}", hint
             )
         self._frozen = frozen_of(lake, compiled)
-        state.check_acyclic(lake, self._name, compiled.tables)
-        clocks = clocks_of(compiled.analysis.root) if compiled.analysis else {}
-        clock = read_clock(lake, {words: node.args["to"].sql for words, node in sorted(clocks.items())})
         tune_to_tables(lake, workspace, compiled, before.snapshot.size if before else 0)
-        self._pinned = Pinned(lake, workspace, compiled.used, clock)
+        self._pinned = Pinned(lake, workspace, compiled.used, read_clock(lake, compiled.clocks))
         self._pin_sources()
         self._bases = bases_of(
             lake, self._pinned.tables, self._config.diamond_consistency is Consistency.ATOMIC
@@ -212,7 +210,9 @@ class Attempt:
         if self._compiled.repeatable and not self._has_changes():
             # With stages behind it, the frontier stands, so that the table can go back to them.
             frontier = self._frontier(None)
-            if old.sources != frontier.sources and old.sources.keys() == frontier.sources.keys():
+            if (old.sources, old.cycle) != (frontier.sources, frontier.cycle) and (
+                old.sources.keys() == frontier.sources.keys()
+            ):
                 before = write(self._lake, self._name, before, writes.nothing(self._name), frontier)
             self._finish(before)
             return Refresh(str(self._name), Action.NO_DATA)
@@ -236,7 +236,7 @@ class Attempt:
         sparing = action is Action.REINITIALIZE or bool(
             before and self._state.readers(self._lake, self._name)
         )
-        rows = rows_at(plan.main.root) if plan else compiled.rows()
+        rows = rows_at(plan.main.root) if plan else compiled.rows_of(self._name, self._pinned.steps)
         self._timings = replace(self._timings, work=0)
         if (
             advance
@@ -311,6 +311,7 @@ class Attempt:
             self._stored_profiles,
             self._timings,
             self._bases,
+            compiled.fellows,
         )
 
     def _finish(self, table: Stored) -> None:

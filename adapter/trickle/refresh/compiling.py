@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trickle.catalog.definition import Definition
 from trickle.config import Mode, Policy
@@ -17,10 +17,11 @@ from trickle.lake.lake import Lake
 from trickle.lake.pins import SharedPins
 from trickle.lake.schemas import schema_from
 from trickle.lake.snapshot import Snapshot
-from trickle.operators.interval import rows_at
+from trickle.operators.interval import Steps, rows_at
 from trickle.operators.operator import derived
-from trickle.planner.analysis import Analysis, Sources, analyse, sources_of
+from trickle.planner.analysis import Analysis, Sources, analyse, clocks_of, sources_of
 from trickle.planner.fingerprint import digest
+from trickle.planner.fixpoint import Fixpoint
 from trickle.sql import limits
 from trickle.sql.catalog import Schema, UnsupportedError, View
 from trickle.sql.resolve import resolve
@@ -45,6 +46,9 @@ class Compiled:
     tables: Mapping[TableName, Snapshot | None]
     views: Mapping[TableName, str]
     fingerprint: str
+    #: For a member of a cycle: the whole cycle, and the digest of each other member's definition.
+    fixpoint: Fixpoint | None = None
+    fellows: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def reasons(self) -> tuple[str, ...]:
@@ -55,7 +59,9 @@ class Compiled:
             if not s
         ]
         chosen = "refresh_mode is FULL" if self.definition.config.refresh_mode is Mode.FULL else None
-        return tuple(filter(None, (chosen, self.refusal, *plain)))
+        members = ", ".join(map(str, self.fixpoint.members)) if self.fixpoint else ""
+        circular = members and f"it is in the cycle of {members}"
+        return tuple(filter(None, (chosen, self.refusal, circular, *plain)))
 
     @property
     def repeatable(self) -> bool:
@@ -64,15 +70,21 @@ class Compiled:
     @property
     def functions(self) -> Mapping[str, str]:
         """A digest of each function written in SQL that it calls."""
-        bodies = self.analysis.context.functions if self.analysis else {}
-        return {name: digest(body) for name, body in bodies.items()}
+        return {
+            name: digest(body) for each in self._analyses for name, body in each.context.functions.items()
+        }
 
     @derived
     def used(self) -> Sources:
+        read = [sources_of(each.root) for each in self._analyses]
         return {
-            **{name: {} for name in self.tables},
-            **(sources_of(self.analysis.root) if self.analysis else {}),
+            name: {column: type for each in read for column, type in each.get(name, {}).items()}
+            for name in self.tables
         }
+
+    @property
+    def _analyses(self) -> list[Analysis]:
+        return [*self.fixpoint.members.values()] if self.fixpoint else [*filter(None, [self.analysis])]
 
     @derived
     def names(self) -> Mapping[Column, str]:
@@ -81,6 +93,16 @@ class Compiled:
             self.analysis.root.columns if self.analysis else [made.column(*each) for each in self.schema]
         )
         return {column: name for column, (name, _) in zip(columns, self.schema, strict=True)}
+
+    @property
+    def clocks(self) -> dict[str, str]:
+        """The type of each expression that reads only the clock."""
+        found = clocks_of(self.analysis.root) if self.analysis else {}
+        return {words: node.args["to"].sql for words, node in sorted(found.items())}
+
+    def rows_of(self, table: TableName, steps: Steps) -> Query:
+        """As `rows`, for a table that may be in a cycle."""
+        return self.fixpoint.rows(steps, table) if self.fixpoint else self.rows()
 
     def rows(self) -> Query:
         """All its rows, straight from the sources."""

@@ -20,6 +20,7 @@ from trickle.lake import locks
 from trickle.lake.failures import SparkError
 from trickle.lake.lake import Kind, Lake
 from trickle.lake.pins import SharedPins
+from trickle.lake.progress import progress_shown
 from trickle.lake.workspace import SparkWorkspace
 from trickle.records import Action, HistoryEntry, Refresh
 from trickle.refresh import order
@@ -53,7 +54,8 @@ class Refresher:
                 return Refresh(str(self._name), Action.SKIP, reason="a refresh of it is running already")
             started, clock = datetime.now(UTC), time.perf_counter()
             try:
-                done = replace(self._persevering(), seconds=time.perf_counter() - clock)
+                with progress_shown(self._lake.spark, f"The refresh of {self._name}"):
+                    done = replace(self._persevering(), seconds=time.perf_counter() - clock)
             except (TrickleError, SparkError) as error:
                 failure = (error if isinstance(error, TrickleError) else _failed(error)).about(
                     str(self._name)
@@ -189,11 +191,14 @@ class Refresher:
             changes |= {"suspended": False, "consecutive_errors": 0, "last_error": None}
             changes |= {"fuse_strikes": 0, "fuse_blown": None}
         outcome = (done.action, done.method, done.reason, done.rows_inserted, done.rows_deleted, done.seconds)
+        entry = HistoryEntry(
+            done.table, started, *outcome, None, done.estimated_seconds, self._request.initiated_by
+        )
         try:
             state.status.update(lake, self._name, **changes)
-            state.history.record(
-                lake, HistoryEntry(done.table, started, *outcome, None, done.estimated_seconds)
-            )
+            # The tables over the history would otherwise keep each other busy.
+            if self._name.schema != state.schema:
+                state.history.record(lake, entry)
         except SparkError as error:
             _log.warning("%s is up to date, but its status or history was not written: %s", self._name, error)
 
@@ -215,7 +220,20 @@ class Refresher:
             errors = self._standing(None).consecutive_errors + 1
             state.status.update(lake, self._name, consecutive_errors=errors, last_error=message)
         state.history.record(
-            lake, HistoryEntry(str(self._name), started, None, None, None, 0, 0, seconds, message)
+            lake,
+            HistoryEntry(
+                str(self._name),
+                started,
+                None,
+                None,
+                None,
+                0,
+                0,
+                seconds,
+                message,
+                None,
+                self._request.initiated_by,
+            ),
         )
 
 

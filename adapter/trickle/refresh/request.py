@@ -24,3 +24,7 @@ class Request:
     #: Whether to wait for a refresh of the table that is running, or to skip.
     waits: bool = True
     pins: SharedPins = field(default_factory=SharedPins)
+
+    @property
+    def initiated_by(self) -> str:
+        return "deploy" if self.definition else "manual" if self.waits else "scheduler"

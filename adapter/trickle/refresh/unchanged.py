@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from trickle.catalog.definition import Definition
-from trickle.catalog.stored import Stored
+from trickle.catalog.stored import Stored, stored
 from trickle.lake.catalog import SparkCatalog, view_description, view_identity
 from trickle.lake.clock import read_clock, type_of
 from trickle.lake.failures import SparkError
@@ -36,6 +36,8 @@ class Lookout:
         try:
             if any(self._version(name) != (at.id, at.version) for name, at in frontier.sources.items()):
                 return False
+            if any(self._digest(name) != was for name, was in frontier.cycle.items()):
+                return False
             if frontier.clock or frontier.functions:
                 self._lake.assume(definition.schema, definition.settings)
             clock, catalog = frontier.clock, SparkCatalog(self._lake)
@@ -53,6 +55,10 @@ class Lookout:
     def forget(self, table: TableName) -> None:
         """To be called when `table` has been written."""
         self._versions.pop(str(table), None)
+
+    def _digest(self, name: str) -> str | None:
+        table = stored(self._lake, TableName.parse(name))
+        return table.definition.digest if table and table.definition else None
 
     def _version(self, name: str) -> tuple[str, int] | None:
         if name not in self._versions:

@@ -12,6 +12,7 @@ from trickle.catalog.stored import stream_table
 from trickle.errors import Code, TrickleError
 from trickle.lake.failures import SparkError
 from trickle.lake.lake import Lake
+from trickle.lake.pins import SharedPins
 from trickle.lake.workspace import SparkWorkspace
 from trickle.operators.interval import Pins, Steps
 from trickle.operators.weights import by_row
@@ -19,6 +20,7 @@ from trickle.planner.edit import STORED, WANTED, compared, counted_as
 from trickle.planner.staging import unstable_flow
 from trickle.records import Verification
 from trickle.refresh.compiling import Compiled, compile_query
+from trickle.refresh.cycles import with_cycle
 from trickle.refresh.planning import frozen_of
 from trickle.syntax.expressions import all_of, call, identity, node_of, read_value, sql
 from trickle.syntax.names import TableName
@@ -39,7 +41,8 @@ def verify(lake: Lake, name: TableName) -> Verification:
     frontier = table.frontier if table.is_built else None
     positions = {TableName.parse(n): p for n, p in frontier.sources.items()} if frontier else {}
     try:
-        compiled = compile_query(lake, definition, frontier.fingerprint if frontier else None)
+        own = compile_query(lake, definition, frontier.fingerprint if frontier else None)
+        compiled = with_cycle(lake, {}, name, own, SharedPins())
         if frontier and frontier.fingerprint != compiled.fingerprint:
             cause = "What the query reads has changed its shape since the last refresh"
             raise TrickleError(Code.VERIFY_FAILED, cause, _HINT)
@@ -52,9 +55,10 @@ def verify(lake: Lake, name: TableName) -> Verification:
         with closing(SparkWorkspace(lake)) as workspace:
             names = compiled.names
             held = Query.of({c: read_value(each, c.type) for c, each in names.items()}, Pinned(this=name))
-            wanted, frozen = compiled.rows(), frozen_of(lake, compiled)
+            steps = Steps(workspace, pins)
+            wanted, frozen = compiled.rows_of(name, steps), frozen_of(lake, compiled)
             wanted = frozen.over(wanted, held, names) if frozen else wanted
-            return _compare(Steps(workspace, pins), name, compiled, wanted, held)
+            return _compare(steps, name, compiled, wanted, held)
     except SparkError as error:
         cause = f"The query cannot be run at the versions that the table last read: {error}"
         raise TrickleError(Code.VERIFY_FAILED, cause, _HINT) from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from tabulate import tabulate
 
@@ -14,6 +15,8 @@ def as_table(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
     """One line for each record, less the columns that none fills. A lone wide record reads downwards."""
     if not rows:
         return "(none)"
+    if len(rows) == 1 and "steps" in names:
+        return _with_steps(names, rows[0])
     cells = [{name: _text(row[name]) for name in names} for row in rows]
     shown = [name for name in names if any(row[name] for row in cells)]
     across = tabulate(
@@ -25,6 +28,18 @@ def as_table(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
     if len(rows) > 1 or (max(map(len, across.splitlines())) <= _WIDEST_LINE and across.count("\n") == 2):
         return across
     return tabulate([[name, cells[0][name]] for name in shown], tablefmt="plain", disable_numparse=True)
+
+
+def _with_steps(names: Sequence[str], row: Mapping[str, Any]) -> str:
+    """SQL is too long for a cell, so it follows the record and a table of the steps' figures."""
+    steps, figures = row["steps"], ("table", "purpose", "seconds", "rows", "files")
+    return "\n\n".join(
+        [
+            as_table([name for name in names if name != "steps"], [row]),
+            as_table(figures, steps) if steps else "The next refresh has no change to apply.",
+            *(f"-- {_text(step['purpose'])}\n{_text(step['sql'])}" for step in steps),
+        ]
+    )
 
 
 def _text(value: object) -> str:

@@ -81,13 +81,17 @@ class Timetable:
                 due |= members
         return {name for name in due - waiting if (progress[name].retry_at or now) <= now}
 
+    def stretched(self, name: TableName) -> float | None:
+        """Its interval under its tier; None if it is on cron, or frozen."""
+        factor = _TIERS.get(self._configs[name].tier)
+        return self.intervals[name] * factor if factor and name in self.intervals else None
+
     def _is_due(self, name: TableName, progress: Progress, now: datetime) -> bool:
         if progress.last is None or progress.retry_at:
             return True
-        if name not in self.intervals:
+        if (interval := self.stretched(name)) is None:
             return self.schedules[name].fires_after(progress.last) <= now
-        interval = self.intervals[name] * _TIERS[self._configs[name].tier] * progress.stretch
-        return (now - progress.last).total_seconds() >= interval
+        return (now - progress.last).total_seconds() >= interval * progress.stretch
 
 
 def diamonds(

@@ -25,6 +25,7 @@ class Settings(Options):
     max_consecutive_errors: int = option(3, COUNT)
     auto_backoff: bool = option(True, FLAG)
     watermark_holdback_timeout: float = option(0.0, SECONDS)
+    buffer_alert_threshold: int = option(1_000_000, COUNT)
     metrics_port: int | None = option(None, _PORT)
     metrics_address: str = option("127.0.0.1", TEXT)
     webhook: str | None = option(None, _URL)

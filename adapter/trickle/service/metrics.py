@@ -6,15 +6,22 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, make_wsgi_app
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.exposition import ThreadingWSGIServer
+from prometheus_client.registry import Collector
 
 from trickle.errors import Code, TrickleError
-from trickle.monitor.status import Watcher
+from trickle.monitor.status import status_word
+from trickle.records import Action
 from trickle.schedule.scheduler import Pass
+from trickle.schedule.survey import Survey
+from trickle.service.alerts import Lags
+from trickle.syntax.names import TableName
 
 _SECONDS = (0.5, 1, 2, 5, 10, 30, 60, 300, 1800)
 
@@ -24,24 +31,29 @@ class Metrics:
         self.registry = own = CollectorRegistry()
         #: Whether the latest pass came to its end.
         self.healthy = False
+        self._known: set[TableName] = set()
         self._refreshes = Counter("trickle_refreshes", "Refreshes", ["table", "action"], registry=own)
         self._failures = Counter("trickle_refresh_failures", "Failed refreshes", ["table"], registry=own)
         self._rows = Counter("trickle_rows", "Rows written", ["table", "change"], registry=own)
         self._seconds = Histogram(
             "trickle_refresh_seconds", "Time to refresh", ["table"], buckets=_SECONDS, registry=own
         )
-        self._status = Gauge(
-            "trickle_status", "1 for the status that a table has", ["table", "status"], registry=own
-        )
-        self._errors = Gauge("trickle_consecutive_errors", "Failures in a row", ["table"], registry=own)
-        self._staleness = Gauge(
-            "trickle_staleness_seconds", "Age of the oldest pending change", ["table"], registry=own
-        )
+        self._tables = _Tables()
+        own.register(self._tables)
         self._passed = Gauge(
             "trickle_last_pass_timestamp_seconds", "When the latest pass ended", registry=own
         )
 
-    def count(self, result: Pass, watcher: Watcher) -> None:
+    def count(self, result: Pass, lags: Lags, now: datetime) -> None:
+        # Prometheus sees no increase in a series that begins at 1.
+        for table in map(str, result.survey.tables.keys() - self._known):
+            for action in Action:
+                self._refreshes.labels(table, action)
+            for change in ("inserted", "deleted"):
+                self._rows.labels(table, change)
+            self._failures.labels(table)
+            self._seconds.labels(table)
+        self._known |= result.survey.tables.keys()
         for done in result.done:
             self._refreshes.labels(done.table, done.action).inc()
             self._rows.labels(done.table, "inserted").inc(done.rows_inserted)
@@ -49,21 +61,40 @@ class Metrics:
             self._seconds.labels(done.table).observe(done.seconds)
         for error in result.failed:
             self._failures.labels(error.table).inc()
-        survey, refreshed = result.survey, {done.table for done in result.done}
-        statuses = [
-            watcher.status(t, survey.definitions[n], survey.standings[n], None)
-            for n, t in survey.tables.items()
-        ]
-        for gauge in (self._status, self._errors, self._staleness):
-            gauge.clear()
-        for status in statuses:
-            self._status.labels(status.table, status.status).set(1)
-            self._errors.labels(status.table).set(status.consecutive_errors)
-            self._staleness.labels(status.table).set(
-                0 if status.table in refreshed else status.staleness_seconds
-            )
+        self._tables.latest = result.survey, lags, now
         self._passed.set(time.time())
         self.healthy = True
+
+
+class _Tables(Collector):
+    """Reads the latest pass at each scrape, so that none finds the gauges half filled."""
+
+    def __init__(self) -> None:
+        self.latest: tuple[Survey, Lags, datetime] | None = None
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        gauges = status, errors, staleness, pending = [
+            GaugeMetricFamily(
+                "trickle_status", "1 for the status that a table has", labels=["table", "status"]
+            ),
+            GaugeMetricFamily("trickle_consecutive_errors", "Failures in a row", labels=["table"]),
+            GaugeMetricFamily(
+                "trickle_staleness_seconds", "Age of the oldest pending change", labels=["table"]
+            ),
+            GaugeMetricFamily(
+                "trickle_pending_rows", "Changed rows that wait in the sources", labels=["table"]
+            ),
+        ]
+        if self.latest:
+            survey, lags, now = self.latest
+            for name, standing in survey.standings.items():
+                table, behind = str(name), lags.get(name, ())
+                status.add_metric([table, status_word(survey.tables[name], standing)], 1)
+                errors.add_metric([table], standing.consecutive_errors)
+                oldest = min(filter(None, (lag.since for lag in behind)), default=now)
+                staleness.add_metric([table], max(0.0, (now - oldest).total_seconds()))
+                pending.add_metric([table], sum(lag.rows or 0 for lag in behind))
+        return gauges
 
 
 class _Quiet(WSGIRequestHandler):

@@ -16,11 +16,12 @@ from trickle.lake.session import server
 from trickle.lake.session.connection import DEFAULT_WAREHOUSE
 from trickle.lake.session.warehouse import Warehouse
 from trickle.monitor.status import Watcher
-from trickle.records import Owner
+from trickle.records import Action, Owner
 from trickle.schedule.scheduler import Pass, Scheduler
 from trickle.schedule.settings import Settings
-from trickle.service.events import Alerts, Outlets
+from trickle.service.alerts import Alerts, Lags
 from trickle.service.metrics import Metrics, served
+from trickle.service.outlets import Outlets
 
 _log = logging.getLogger(__name__)
 
@@ -32,18 +33,18 @@ def one_pass(engine: Engine, settings: Settings, owner: Owner | None = None) -> 
 
 def serve(place: Mapping[str, Any], settings: Settings) -> None:
     """`place` has the arguments of `trickle.connect`."""
-    metrics, alerts = Metrics(), Alerts()
+    metrics, alerts = Metrics(), Alerts(settings)
     with ExitStack() as stack:
         if settings.metrics_port is not None:
             port = stack.enter_context(served(metrics, settings.metrics_address, settings.metrics_port))
             _log.info("Metrics are at http://%s:%d/metrics", settings.metrics_address, port)
         engine, is_embedded = stack.enter_context(_connected(place))
-        outlets = Outlets(engine._state.schema, settings.webhook)
+        outlets = Outlets(engine._state.alerts, settings.webhook)
 
         def report(lake: Lake, result: Pass) -> None:
-            outlets.send(lake, result, alerts.of(result, datetime.now(UTC)))
-            if settings.metrics_port is not None:
-                metrics.count(result, Watcher(lake))
+            lags, now = _lags(lake, result), datetime.now(UTC)
+            outlets.send(lake, result.done, alerts.of(result, lags, now))
+            metrics.count(result, lags, now)
 
         @contextmanager
         def open_lake() -> Iterator[Lake]:
@@ -60,6 +61,17 @@ def serve(place: Mapping[str, Any], settings: Settings) -> None:
         _log.info("The scheduler is running. SIGTERM or Ctrl-C stops it.")
         scheduler.run(report)
     _log.info("The scheduler has stopped.")
+
+
+def _lags(lake: Lake, result: Pass) -> Lags:
+    """The survey saw the tables before the pass, so it says nothing of those that were then refreshed."""
+    survey, watcher = result.survey, Watcher(lake)
+    refreshed = {done.table for done in result.done if done.action is not Action.SKIP}
+    return {
+        name: [lag for lag in watcher.lags(table, survey.standings[name]) if lag.pending]
+        for name, table in survey.tables.items()
+        if str(name) not in refreshed
+    }
 
 
 @contextmanager

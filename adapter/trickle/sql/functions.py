@@ -14,7 +14,7 @@ from trickle.syntax.tokens import words
 # Spark calls these deterministic, since they are so within one statement.
 _VOLATILE = frozenset("aes_encrypt current_path current_user session_user user version".split())
 # The analyzer expands these into other operators, or resolves them by a name that is only known then.
-_STRUCTURAL = frozenset("identifier session_window window window_time".split())
+_STRUCTURAL = frozenset("identifier session_window window".split())
 
 
 def kind_of(name: str, call: Node | None, env: Environment) -> FunctionKind:

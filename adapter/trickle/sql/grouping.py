@@ -14,6 +14,7 @@ from trickle.sql.catalog import UnsupportedError
 from trickle.sql.ordering import ordinal
 from trickle.sql.rewrites.grouping_sets import GroupingSets, sets_of
 from trickle.sql.rewrites.subqueries import provided
+from trickle.sql.rewrites.time_windows import in_spans
 from trickle.sql.scalars import Place, Scalars
 from trickle.syntax.expressions import (
     closed,
@@ -50,6 +51,10 @@ class Grouping:
         scalars, context = self._scalars, self._scalars.context
         calls = [call.node for call in scalars.aggregates.values()]
         rows = provided(rows, columns_in(*self._keys.values(), *calls), scalars.subqueries, context)
+        if scalars.time_window:
+            if len(self._sets) > 1 or scalars.time_window[1] not in columns_in(*self._keys.values()):
+                raise UnsupportedError("window() is grouped by only in some sets, or not at all")
+            rows = in_spans(rows, *scalars.time_window, [*self._keys.values()], context)
         keys = {form: column_of(node) or context.column("key", node) for form, node in self._keys.items()}
         rows = extend(rows, {keys[form]: node for form, node in self._keys.items() if not column_of(node)})
         sets = GroupingSets(keys, self._sets, context)

@@ -19,7 +19,8 @@ from trickle.sql.context import Environment
 from trickle.sql.functions import kind_of
 from trickle.sql.rewrites.generators import GENERATORS, plain_generator
 from trickle.sql.rewrites.subqueries import Subquery, Test
-from trickle.sql.scope import Scope
+from trickle.sql.rewrites.time_windows import TIME_WINDOWS
+from trickle.sql.scope import Field, Scope
 from trickle.sql.stars import expand_star, is_star, label_of, parts_of
 from trickle.syntax.expressions import (
     call,
@@ -30,6 +31,7 @@ from trickle.syntax.expressions import (
     function_name,
     identifier,
     node_of,
+    sql,
     unwrapped,
     with_children,
 )
@@ -78,6 +80,8 @@ class Scalars:
         self.groupings: dict[Column, Node] = {}
         self.windows: dict[Column, tuple[Call, Node]] = {}
         self.subqueries: dict[Column, Subquery] = {}
+        #: The call to `window()` or `session_window()`, and the column that stands for it.
+        self.time_window: tuple[Node, Column] | None = None
         self._named_windows = windows or {}
         self._lifted: dict[str, Column] = {}
 
@@ -95,6 +99,16 @@ class Scalars:
             return None
         bound = plain_generator(self._arguments(node, place))
         return with_children(bound, lambda argument: mark_clock(argument, self.context))
+
+    def lift_time_window(self, node: Node) -> None:
+        """From here on, the call and the function's bare name both mean its result."""
+        name, bound = function_name(node), self._arguments(node, _ANYWHERE)
+        if self.scope.find([name]):
+            raise UnsupportedError(f"{name}() is called beside a column of that name; rename the column")
+        bound = with_children(bound, lambda argument: mark_clock(argument, self.context))
+        column = self._lift(self._arguments(node, _ANYWHERE), name, self.context.type(bound))
+        self.time_window = bound, column
+        self.scope = Scope([*self.scope.fields, Field(name, column, hidden=True)], self.scope.outer)
 
     def _bind(self, node: Node, place: Place) -> Node:
         kind = type(node)
@@ -175,6 +189,10 @@ class Scalars:
             self.groupings[column] = bound
             return node_of(column)
         bound = self._arguments(node, place)
+        if name in TIME_WINDOWS and text(bound) in self._lifted:
+            return node_of(self._lifted[text(bound)])
+        if name == "window_time":
+            return closed(sql("(w).`end` - interval '1' microsecond", w=bound.expressions[0]))
         asked = None if place.variables else bound
         kind = FunctionKind.AGGREGATE if isinstance(node, _CLAUSES) else kind_of(name, asked, self.env)
         if kind is FunctionKind.GENERATOR:

@@ -16,11 +16,12 @@ from trickle.sql.grouping import Grouping
 from trickle.sql.ordering import bounds_of, limited, ordinal
 from trickle.sql.rewrites.generators import generated
 from trickle.sql.rewrites.subqueries import filtered, provided
+from trickle.sql.rewrites.time_windows import TIME_WINDOWS, in_spans, time_window_in
 from trickle.sql.rewrites.windows import windowed
 from trickle.sql.scalars import Place, Scalars
 from trickle.sql.scope import Relation, Scope
 from trickle.sql.stars import expand_star, is_star, name_of
-from trickle.syntax.expressions import columns_in, node_of
+from trickle.syntax.expressions import columns_in, function_name, node_of
 from trickle.syntax.nodes import Column, Node
 
 MODIFIERS = ("order", "limit", "offset", "sort", "cluster", "distribute")
@@ -54,6 +55,8 @@ class _Select:
         rows = self._source.operator
         if where := node.args.get("where"):
             rows = filtered(rows, scalars.bind(where.this), scalars.subqueries, context)
+        if call := time_window_in([*filter(None, [node.args.get("group")]), *node.expressions]):
+            scalars.lift_time_window(call)
         for item in node.expressions:
             self._add(item)
         having, qualify = (self._condition(clause) for clause in ("having", "qualify"))
@@ -63,6 +66,10 @@ class _Select:
         grouping = Grouping(scalars, node.args.get("group"), self._items, self._aliases)
         if grouping.is_needed or having:
             rows = grouping.apply(rows)
+        elif scalars.time_window:
+            if scalars.windows or self._generators or bounds or qualify:
+                raise UnsupportedError("window() shares a SELECT with OVER, a generator or LIMIT; nest them")
+            rows = in_spans(self._provided(rows, scalars.time_window[:1]), *scalars.time_window, (), context)
         if having:
             rows = filtered(rows, grouping.above(having, self._aliases), scalars.subqueries, context)
         rows = self._windows(rows, grouping)
@@ -100,7 +107,8 @@ class _Select:
             self._generators.append(_Generator(call, columns))
             outputs = [(label, node_of(column)) for label, column in zip(labels, columns, strict=True)]
         else:
-            outputs = [(name_of(item), self._scalars.bind(value, place))]
+            name = function_name(item) if function_name(item) in TIME_WINDOWS else name_of(item)
+            outputs = [(name, self._scalars.bind(value, place))]
         for name, bound in outputs:
             self._names.append(name)
             self._items.append(bound)

@@ -12,8 +12,9 @@ _NAME = re.compile(rf"(?:{_PART.pattern})(?:\.(?:{_PART.pattern})){{0,2}}")
 _SESSION_CATALOG = "spark_catalog"
 
 
-def quote_name(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+def quote_name(*parts: str) -> str:
+    """A column, or a schema and a table."""
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
 
 def quote_text(text: str) -> str:
@@ -57,7 +58,7 @@ class TableName:
 
     @property
     def sql(self) -> str:
-        return ".".join(map(quote_name, self.parts))
+        return quote_name(*self.parts)
 
     def __str__(self) -> str:
         return ".".join(part if re.fullmatch(r"\w+", part) else quote_name(part) for part in self.parts)

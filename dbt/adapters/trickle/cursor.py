@@ -9,6 +9,8 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import TimestampType
 
+from trickle.lake.progress import progress_shown
+
 
 class Handle:
     """One dbt connection. Its settings and temporary views are its own."""
@@ -38,12 +40,13 @@ class Cursor:
 
     def execute(self, sql: str, bindings: Sequence[Any] | None = None) -> None:
         """Run `sql` to its end: Spark would not start a SELECT whose rows nobody asks for."""
-        if bindings:
-            frame = self._spark.sql(sql % (("?",) * len(bindings)), args=list(bindings))
-        else:
-            frame = self._spark.sql(sql)
-        columns = frame.schema.fields
-        rows = frame.collect() if columns else []
+        with progress_shown(self._spark, "A statement"):
+            if bindings:
+                frame = self._spark.sql(sql % (("?",) * len(bindings)), args=list(bindings))
+            else:
+                frame = self._spark.sql(sql)
+            columns = frame.schema.fields
+            rows = frame.collect() if columns else []
         instants = [isinstance(column.dataType, TimestampType) for column in columns]
         self._rows = [
             tuple(_in_utc(value) if instant else value for value, instant in zip(row, instants, strict=True))

@@ -19,7 +19,7 @@ from dbt.adapters.spark.impl import SparkAdapter
 from dbt_common.exceptions import DbtRuntimeError
 from pyspark.sql import SparkSession
 
-from dbt.adapters.trickle import python_models, quoting, seeds, stream_tables, tables
+from dbt.adapters.trickle import python_models, seeds, stream_tables, tables
 from dbt.adapters.trickle.connections import TrickleConnectionManager
 from dbt.adapters.trickle.controls import Controls
 from dbt.adapters.trickle.failures import reported
@@ -28,6 +28,7 @@ from dbt.adapters.trickle.project import STREAM_TABLE, Node, Project, table_of
 from dbt.adapters.trickle.stream_tables import RefreshResponse
 from trickle.records import Owner
 from trickle.render import Format
+from trickle.syntax.names import quote_name
 
 _SEED_DIGITS = 1000
 
@@ -40,7 +41,7 @@ class TrickleAdapter(SparkAdapter):
     )
 
     def quote(self, identifier: str) -> str:  # type: ignore[override]
-        return quoting.name(identifier)
+        return quote_name(identifier)
 
     @classmethod
     def convert_number_type(cls, agate_table: AgateTable, col_idx: int) -> str:
@@ -137,9 +138,7 @@ class TrickleAdapter(SparkAdapter):
     ) -> tuple[AdapterResponse | None, FreshnessResponse]:
         """From Delta's log. Upkeep such as OPTIMIZE does not make a source fresh."""
         with reported():
-            commit = tables.last_write(
-                self._spark, quoting.name(source.schema or "", source.identifier or "")
-            )
+            commit = tables.last_write(self._spark, quote_name(source.schema or "", source.identifier or ""))
         if commit is None:
             raise DbtRuntimeError(
                 f"{source} is not a Delta table with a log of writes. Give it a `loaded_at_field`."
@@ -167,7 +166,7 @@ class TrickleAdapter(SparkAdapter):
         existing = self.get_relation(schema, schema, identifier)
         if getattr(existing, "is_delta", False):
             with reported():
-                self.connections.runtime.engine.release(quoting.name(schema, identifier))
+                self.connections.runtime.engine.release(quote_name(schema, identifier))
 
     def _project(self, graph: Mapping[str, Any]) -> Project:
         return Project(Owner(self.config.project_name, self.config.target_name), graph["nodes"])

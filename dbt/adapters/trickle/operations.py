@@ -8,24 +8,46 @@ from typing import Any
 
 from dbt_common.exceptions import DbtRuntimeError
 
-from dbt.adapters.trickle import quoting
 from dbt.adapters.trickle.failures import reported
 from dbt.adapters.trickle.project import Project
 from dbt.adapters.trickle.stream_tables import status_of
 from trickle import Engine
 from trickle.records import (
+    Alert,
+    Backlog,
     Check,
+    Dependency,
+    Diagnosis,
+    Diamond,
     Explanation,
+    Export,
+    FuseStatus,
     HistoryEntry,
+    Recommendation,
     Refresh,
     Removal,
     Severity,
+    Statistics,
     Status,
+    Summary,
     Verification,
+    Worker,
 )
 from trickle.render import Format, render
+from trickle.syntax.names import quote_text
 
-_ALL_HISTORY = 2**31 - 1
+_LISTINGS = {
+    "status": Status,
+    "statistics": Statistics,
+    "pending": Backlog,
+    "fuses": FuseStatus,
+    "diagnose": Diagnosis,
+    "recommend": Recommendation,
+    "export": Export,
+    "workers": Worker,
+    "diamonds": Diamond,
+    "graph": Dependency,
+}
 
 
 @dataclass(frozen=True)
@@ -44,21 +66,16 @@ class Operations:
     @reported()
     def refresh(self, model_name: object, upstream: object, full: object) -> Report:
         table = self._project.table(model_name)
-        with_upstream, in_full = _flag("upstream", upstream), _flag("full", full)
-        done = self._engine.refresh_all(owner=self._project.owner, upto=table) if with_upstream else []
-        if in_full or not done:
-            done.append(self._engine.refresh(table, full=in_full))
-        return self._report(Refresh, done)
+        in_full = _flag("full", full)
+        if _flag("upstream", upstream):
+            return self._report(
+                Refresh, self._engine.refresh_all(owner=self._project.owner, upto=table, full=in_full)
+            )
+        return self._report(Refresh, [self._engine.refresh(table, full=in_full)])
 
     @reported()
     def refresh_all(self, schema: str | None) -> Report:
         return self._report(Refresh, self._engine.refresh_all(schema=schema, owner=self._project.owner))
-
-    @reported()
-    def status(self, model_name: object) -> Report:
-        if model_name is None:
-            return self._report(Status, self._engine.status(owner=self._project.owner))
-        return self._report(Status, self._engine.status(self._project.table(model_name)))
 
     @reported()
     def history(self, model_name: object, limit: object) -> Report:
@@ -113,8 +130,30 @@ class Operations:
         return self._dropped([each.table for each in listed], really=True)
 
     @reported()
-    def explain(self, model_name: object) -> Report:
-        return self._report(Explanation, [self._engine.explain(self._project.table(model_name))])
+    def explain(self, model_name: object, analyze: object) -> Report:
+        found = self._engine.explain(self._project.table(model_name), analyze=_flag("analyze", analyze))
+        return self._report(Explanation, [found])
+
+    @reported()
+    def listing(self, call: str, model_name: object) -> Report:
+        """One of the engine's calls that cover a table, or all of an owner's."""
+        tables = () if model_name is None else (self._project.table(model_name),)
+        return self._report(_LISTINGS[call], getattr(self._engine, call)(*tables, owner=self._project.owner))
+
+    @reported()
+    def summary(self) -> Report:
+        found = self._engine.summary(owner=self._project.owner)
+        return self._report(Summary, [found], "A table is suspended." if found.status == "CRITICAL" else None)
+
+    @reported()
+    def alerts(self, limit: int) -> Report:
+        return self._report(Alert, self._engine.alerts(limit=limit))
+
+    @reported()
+    def monitoring(self, enabled: bool) -> Report:
+        if enabled:
+            return self._report(Refresh, self._engine.enable_monitoring())
+        return self._report(Removal, [Removal(table, True) for table in self._engine.disable_monitoring()])
 
     @reported()
     def verify(self, model_name: object) -> Report:
@@ -132,7 +171,9 @@ class Operations:
             "status": _condition(status, warn_seconds),
             "staleness_seconds": status.staleness_seconds if status else None,
             "consecutive_errors": status.consecutive_errors if status else 0,
-            "total_refreshes": len(self._engine.history(table, limit=_ALL_HISTORY)) if status else 0,
+            "total_refreshes": sum(each.refreshes for each in self._engine.statistics(table))
+            if status
+            else 0,
         }
 
     @reported()
@@ -186,9 +227,7 @@ def _condition(status: Status | None, warn_seconds: object) -> str:
 
 def _failing_rows(problems: Sequence[str]) -> str:
     """A dbt test is a query with one row for each failure."""
-    return (
-        f"select explode(cast(array({', '.join(map(quoting.text, problems))}) as array<string>)) as problem"
-    )
+    return f"select explode(cast(array({', '.join(map(quote_text, problems))}) as array<string>)) as problem"
 
 
 def _flag(name: str, value: object) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 
 from dbt_common.exceptions import DbtRuntimeError
 
-from dbt.adapters.trickle import quoting
 from trickle.records import Model, Owner
+from trickle.syntax.names import quote_name
 
 Node = Mapping[str, Any]
 
@@ -18,7 +18,7 @@ STREAM_TABLE = "stream_table"
 
 
 def table_of(node: Node) -> str:
-    return quoting.name(node["schema"], node["alias"])
+    return quote_name(node["schema"], node["alias"])
 
 
 @dataclass(frozen=True)

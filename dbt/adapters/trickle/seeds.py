@@ -12,8 +12,8 @@ from agate.table import Table as AgateTable
 from dbt_common.exceptions import DbtRuntimeError
 from pyspark.sql import DataFrame, SparkSession, functions
 
-from dbt.adapters.trickle import quoting
 from dbt.adapters.trickle.cursor import Handle
+from trickle.syntax.names import quote_name
 
 _ROWS = "dbt_seed_rows"
 _DIFFERENCE = "dbt_seed_difference"
@@ -54,7 +54,7 @@ def stage(handle: Handle, seed: AgateTable, types: Mapping[str, str]) -> str:
         handle.checkpoints += batches
     reduce(lambda rows, more: rows.union(more), batches).createOrReplaceTempView(_ROWS)
     columns = ", ".join(
-        f"cast(cells[{position}] as {types[column]}) as {quoting.name(column)}"
+        f"cast(cells[{position}] as {types[column]}) as {quote_name(column)}"
         for position, column in enumerate(seed.column_names)
     )
     return f"select {columns} from {_ROWS}"
@@ -65,7 +65,7 @@ def write_difference(spark: SparkSession, table: str, query: str) -> None:
 
     A MERGE cannot delete some copies of a row, so a row that loses any loses all, and the rest return.
     """
-    columns = [quoting.name(column) for column in spark.table(table).columns]
+    columns = [quote_name(column) for column in spark.table(table).columns]
 
     def key(side: str) -> str:
         # As text, -0.0 differs from 0.0, and 'a' from 'A' under any collation.

@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from pyspark.sql import SparkSession
 from pyspark.sql.types import StructType
 
-from dbt.adapters.trickle import quoting
 from trickle.catalog.definition import PROPERTY, Definition
 from trickle.lake.commits import Commit
 from trickle.lake.lake import Lake
+from trickle.lake.session import adopt_spark
 from trickle.lake.snapshot import FEED, snapshot
+from trickle.lake.writes import tblproperties
 from trickle.refresh.layout import MAPPING, needs_mapping
 from trickle.refresh.sources import can_have_feed
 from trickle.syntax.names import TableName
@@ -77,7 +78,7 @@ def replace_statement(spark: SparkSession, table: Table) -> str:
     # Delta refuses CREATE TABLE AS SELECT with both column mapping and a change feed.
     return (
         f"begin\n{_create(table, {**properties, FEED: 'false'})}\n;\n"
-        f"alter table {table.name} set {_clause({FEED: 'true'})};\nend"
+        f"alter table {table.name} set {tblproperties({FEED: 'true'})};\nend"
     )
 
 
@@ -95,8 +96,10 @@ def is_stream_table(spark: SparkSession, name: str) -> bool:
 
 def last_write(spark: SparkSession, name: str) -> Commit | None:
     """The latest commit that changed its rows; None unless it is a Delta table."""
-    table = snapshot(Lake(spark, shares_disk=isinstance(spark, SparkSession)), TableName.parse(name))
-    return next((commit for commit in table.commits() if commit.changes_data), None) if table else None
+    connection = adopt_spark(spark)
+    with connection.lent_session() as session:
+        table = snapshot(Lake(session, connection.shares_disk), TableName.parse(name))
+        return next((commit for commit in table.commits() if commit.changes_data), None) if table else None
 
 
 def accumulates(spark: SparkSession, name: str) -> bool:
@@ -109,12 +112,7 @@ def accumulates(spark: SparkSession, name: str) -> bool:
 
 def _create(table: Table, properties: Mapping[str, str]) -> str:
     head = f"create or replace table {table.name} using delta {table.clauses.strip()}"
-    return f"{head}\n{_clause(properties)}\nas\n{table.query}"
-
-
-def _clause(properties: Mapping[str, str]) -> str:
-    pairs = ", ".join(f"{quoting.text(key)} = {quoting.text(value)}" for key, value in properties.items())
-    return f"tblproperties ({pairs})"
+    return f"{head}\n{tblproperties(properties)}\nas\n{table.query}"
 
 
 def _shape(columns: StructType) -> list[tuple[str, str]]:

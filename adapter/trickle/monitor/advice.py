@@ -1,0 +1,105 @@
+"""What to change about a table, from what its refreshes have cost."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from trickle.catalog.state import State
+from trickle.config import Config, Mode, Strategy
+from trickle.lake.lake import Lake
+from trickle.monitor.explain import planned
+from trickle.operators.join import Join
+from trickle.operators.operator import Grouped, Operator, walk
+from trickle.operators.ranges import has_ranges
+from trickle.operators.scan import Scan
+from trickle.planner.methods.totals import Totals
+from trickle.planner.target import Plan
+from trickle.records import Recommendation, Statistics
+from trickle.refresh.planning import Profiles, profiles_of
+from trickle.syntax.names import TableName, quote_name
+from trickle.syntax.nodes import Column
+from trickle.timing import parse_schedule
+
+#: One way must be this many times as fast before the other is advised against.
+_CLEARLY = 1.15
+#: The share of its interval that a refresh may take, and the share that leaves room for a slow one.
+_BUSY, _EASY = 0.8, 0.5
+#: A smaller source is scanned in about the time that it takes to choose its files.
+_LARGE_ROWS = 1_000_000
+
+
+def recommend(lake: Lake, state: State, names: Iterable[TableName]) -> Iterator[Recommendation]:
+    known = state.history.statistics(lake)
+    for name in names:
+        _, compiled, plan = planned(lake, state.schema, name)
+        if past := known.get(str(name)):
+            yield from from_history(compiled.definition.config, past)
+        if plan:
+            # The source may have been clustered since the plan was made.
+            yield from from_plan(plan, profiles_of(lake, compiled, {}, may_change=True), past)
+
+
+def from_history(config: Config, past: Statistics) -> Iterator[Recommendation]:
+    measured = past.differential + past.full
+    confidence = "high" if measured >= 10 and past.full > 1 else "medium" if measured >= 5 else "low"
+    if past.speedup is not None:
+        evidence = (
+            f"{past.differential} differential refreshes took {past.differential_seconds:.1f} s "
+            f"at the median, and {past.full} recomputes {past.full_seconds:.1f} s"
+        )
+        yield Recommendation(past.table, "mode", _mode(config, past.speedup), confidence, evidence)
+    schedule = parse_schedule(config.schedule)
+    usual = past.differential_seconds if past.differential >= past.full else past.full_seconds
+    if schedule and schedule.seconds and usual and usual > _BUSY * schedule.seconds:
+        evidence = f"a refresh takes {usual:.1f} s at the median, and is due every {schedule.seconds} s"
+        yield Recommendation(
+            past.table, "schedule", f"schedule='{math.ceil(usual / _EASY)}s'", confidence, evidence
+        )
+
+
+def from_plan(plan: Plan, profiles: Profiles, past: Statistics | None) -> Iterator[Recommendation]:
+    """Large sources that are looked up by a column which skips no file."""
+    lookups: dict[TableName, dict[str, None]] = {}
+    for target in plan.targets:
+        # Running totals look nothing up.
+        for operator in walk(target.root.inputs[0] if isinstance(target.rule, Totals) else target.root):
+            for scan, column in filter(None, (_source_of(*each) for each in _looked_up(operator))):
+                lookups.setdefault(scan.table, {})[scan.fields[column]] = None
+    took = (
+        f"; a refresh takes {past.differential_seconds:.1f} s" if past and past.differential_seconds else ""
+    )
+    for source, columns in lookups.items():
+        profile = profiles[source]
+        spreads = {name: profile.columns[name] for name in columns if name in profile.columns}
+        if profile.rows >= _LARGE_ROWS and spreads and not any(each.ordered for each in spreads.values()):
+            best = max(spreads, key=lambda name: spreads[name].distinct)
+            advice = f"ALTER TABLE {source} CLUSTER BY ({quote_name(best)}), then OPTIMIZE it"
+            evidence = (
+                f"its {profile.rows:,} rows are looked up by {best}, and a sample is not in that order{took}"
+            )
+            yield Recommendation(str(plan.main.table), "clustering", advice, "medium", evidence)
+
+
+def _mode(config: Config, speedup: float) -> str:
+    recomputes = config.refresh_mode is Mode.FULL or config.refresh_strategy is Strategy.FULL
+    if speedup > _CLEARLY and recomputes:
+        return "refresh_mode='AUTO', refresh_strategy='auto'"
+    if speedup < 1 / _CLEARLY and not recomputes:
+        return "refresh_strategy='full', unless full_refresh is false"
+    return "keep"
+
+
+def _looked_up(operator: Operator) -> Iterator[tuple[Operator, Column]]:
+    if isinstance(operator, Join):
+        yield from ((side.own, link.own) for side in operator.sides for link in side.links)
+    elif isinstance(operator, Grouped):
+        yield from ((operator.input, key) for key in operator.carried)
+
+
+def _source_of(operator: Operator, column: Column) -> tuple[Scan, Column] | None:
+    while not isinstance(operator, Scan):
+        if (origin := operator.origin(column)) is None:
+            return None
+        operator, column = origin
+    return (operator, column) if has_ranges(column.type) and not operator.holds else None

@@ -1,0 +1,55 @@
+"""The steps of a refresh, without running any."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from trickle.operators.interval import Pins, Steps
+from trickle.operators.weights import WEIGHT
+from trickle.syntax.expressions import call, function_name
+from trickle.syntax.names import TableName
+from trickle.syntax.nodes import Node
+from trickle.syntax.printer import Printer, text
+from trickle.syntax.query import Query
+
+
+class Sketch(Steps):
+    """Answers as for an ordinary change: rows came and went, no group is in doubt, a loop runs once.
+
+    Only a run finds the keys, so no scan has the ranges by which it will skip files.
+    """
+
+    def __init__(self, pins: Pins) -> None:
+        self._notebook = _Notebook()
+        super().__init__(self._notebook, pins)
+        #: The purpose and SQL of each step so far.
+        self.written = self._notebook.written
+
+    def fetch(self, query: Query) -> Sequence[Sequence[Any]]:
+        return [[1] * len(query.columns)] if query.size == 1 and len(query.columns) > 1 else [[None]]
+
+    def totals(self, rows: Query, *aggregates: Node) -> list[int]:
+        purposes = [purpose.partition(", ")[2] for purpose, _ in self.written]
+        if purposes[-1:] == ["pending levels"] and purposes.count("pending levels") % 2 == 0:
+            return [0] * len(aggregates)
+        lightest = text(call("min", WEIGHT))
+        return [
+            -1 if text(each) == lightest else int(function_name(each) != "count_if") for each in aggregates
+        ]
+
+
+class _Notebook:
+    def __init__(self) -> None:
+        self.written: list[tuple[str, str]] = []
+
+    def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer:
+        return Printer(versions, clock)
+
+    def keep(self, purpose: str, statement: str) -> str:
+        name = f"_step{len(self.written)}"
+        self.written.append((f"{name}, {purpose}", statement))
+        return name
+
+    def fetch(self, statement: str) -> Sequence[Sequence[Any]]:
+        raise AssertionError(statement)

@@ -1,0 +1,98 @@
+"""Finds the cycle that a table is in.
+
+Each member is computed from the sources outside the cycle, and from the other members' queries, never their
+rows. So to all that orders, pins and schedules, it is one more table over those sources.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+
+from trickle.catalog.status import Standing
+from trickle.catalog.stored import stored
+from trickle.errors import Code, TrickleError
+from trickle.lake.lake import Lake
+from trickle.lake.pins import SharedPins
+from trickle.planner.analysis import Analysis, clocks_of
+from trickle.planner.fingerprint import digest
+from trickle.planner.fixpoint import Fixpoint, why_not_monotone
+from trickle.refresh.compiling import Compiled, compile_query
+from trickle.syntax.names import TableName
+
+_HINT = (
+    "A stream table is a plain SELECT of other tables; remove `{{ this }}` and its filter. "
+    "If the cycle is meant, set allow_circular on each of its tables."
+)
+
+
+def with_cycle(
+    lake: Lake, listed: Mapping[TableName, Standing], name: TableName, own: Compiled, pins: SharedPins
+) -> Compiled:
+    """`own`, or else the whole cycle in its place. Raises `TrickleError` for a cycle that is not allowed."""
+    compiled = {name: own}
+
+    def sources(table: TableName) -> Collection[TableName]:
+        found = (
+            stored(lake, table) if own.definition.config.allow_circular and table not in compiled else None
+        )
+        if found and found.definition and found.definition.config.allow_circular:
+            with lake.configured(found.definition.settings):
+                lake.assume(found.definition.schema, {})
+                compiled[table] = compile_query(lake, found.definition, pins=pins)
+            lake.assume(own.definition.schema, {})
+        if table in compiled:
+            return compiled[table].tables
+        return [TableName.parse(each) for each in listed[table].sources] if table in listed else ()
+
+    paths = _paths(name, sources)
+    if name not in paths:
+        return own
+    members = sorted(table for table in paths if name in _paths(table, sources))
+    if not own.definition.config.allow_circular or not compiled.keys() >= set(members):
+        path = " -> ".join(map(str, paths[name]))
+        raise TrickleError(Code.CYCLE, f"The query reads the table itself: {path}", _HINT)
+    return _joined(name, {member: compiled[member] for member in members})
+
+
+def _paths(
+    start: TableName, sources: Callable[[TableName], Collection[TableName]]
+) -> dict[TableName, list[TableName]]:
+    """The way to each table that `start` reads, at any distance."""
+    paths: dict[TableName, list[TableName]] = {}
+    waiting = [[start]]
+    for path in waiting:
+        for source in sources(path[-1]):
+            if source not in paths:
+                paths[source] = [*path, source]
+                waiting.append(paths[source])
+    return paths
+
+
+def _joined(name: TableName, members: Mapping[TableName, Compiled]) -> Compiled:
+    own, parts = members[name], members.values()
+    analyses = {table: _checked(table, each, members, own) for table, each in members.items()}
+    return replace(
+        own,
+        tables={table: at for each in parts for table, at in each.tables.items() if table not in members},
+        views={view: identity for each in parts for view, identity in each.views.items()},
+        fingerprint=digest([each.fingerprint for each in parts]),
+        fixpoint=Fixpoint(analyses, own.definition.config.max_fixpoint_iterations),
+        fellows={str(table): each.definition.digest for table, each in members.items() if table != name},
+    )
+
+
+def _checked(table: TableName, member: Compiled, members: Collection[TableName], own: Compiled) -> Analysis:
+    analysis = member.analysis
+    if analysis is None or member.refusal:
+        fault = f"cannot be followed: {member.refusal}"
+    elif analysis.volatility.loose or clocks_of(analysis.root):
+        fault = "reads the clock, or has a volatile column"
+    elif member.definition.settings != own.definition.settings:
+        fault = "was defined under another time zone or ANSI mode"
+    elif operator := why_not_monotone(analysis.root, members):
+        fault = f"passes the cycle's rows through {operator}"
+    else:
+        return analysis
+    hint = "In a cycle, more rows in must never mean fewer out. Move that part to a table below the cycle."
+    raise TrickleError(Code.CYCLE, f"{table} is in a cycle, and {fault}", hint)

@@ -1,0 +1,99 @@
+"""Finds what to alert about in each pass of the scheduler."""
+
+from __future__ import annotations
+
+import statistics
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+
+from trickle.monitor.status import Lag
+from trickle.records import Action, Alert, Refresh
+from trickle.schedule.scheduler import Pass
+from trickle.schedule.settings import Settings
+from trickle.syntax.names import TableName
+
+_ENDS = {"auto_suspended": "resumed", "watermark_stuck": "watermark_resumed"}
+#: A refresh that takes more than this share of its interval leaves the scheduler no slack.
+_BUSY = 0.8
+#: Every refresh takes seconds, so a change that has waited less than this is never late.
+_LEAST_LATE_SECONDS = 60
+#: A refresh is an anomaly at this many times the median of those before it, once there are a few.
+_UNUSUAL, _FEWEST_TIMES, _MOST_TIMES = 3, 5, 20
+
+Lags = Mapping[TableName, Sequence[Lag]]
+
+
+class Alerts:
+    """A fault that lasts alerts once."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lasting: set[tuple[str, str]] = set()
+        #: The faults that each table's latest refresh showed.
+        self._of_refresh: dict[str, dict[str, str]] = {}
+        self._times: defaultdict[tuple[str, Action], deque[float]] = defaultdict(
+            lambda: deque(maxlen=_MOST_TIMES)
+        )
+
+    def of(self, result: Pass, lags: Lags, now: datetime) -> list[Alert]:
+        """`lags` says how far each table that the pass did not refresh is behind."""
+        self._of_refresh |= {done.table: dict(self._refresh_faults(done, result)) for done in result.done}
+        faults = {
+            (kind, str(name)): details
+            for name in result.survey.standings
+            for kind, details in self._table_faults(name, result, lags.get(name, ()), now).items()
+            if details
+        }
+        faults |= {
+            ("watermark_stuck", source): "its watermark has not moved" for source in result.survey.holds.stuck
+        }
+        alerts = [Alert(*key, now, details) for key, details in faults.items() if key not in self._lasting]
+        ended = sorted(self._lasting - faults.keys())
+        self._lasting = set(faults)
+        rebuilt = (done for done in result.done if done.action is Action.REINITIALIZE)
+        return [
+            *alerts,
+            *(Alert(_ENDS[kind], table, now, "") for kind, table in ended if kind in _ENDS),
+            *(Alert("reinitialized", done.table, now, done.reason or "") for done in rebuilt),
+        ]
+
+    def _refresh_faults(self, done: Refresh, result: Pass) -> Iterator[tuple[str, str]]:
+        name, times = TableName.parse(done.table), self._times[done.table, done.action]
+        interval = result.survey.timetable.intervals.get(name)
+        if interval and done.seconds > _BUSY * interval:
+            yield (
+                "scheduler_falling_behind",
+                f"a refresh took {done.seconds:.1f} s, and is due every {interval:g} s",
+            )
+        usual = statistics.median(times) if len(times) >= _FEWEST_TIMES else None
+        if usual and done.method and done.seconds > _UNUSUAL * usual:
+            yield "refresh_anomaly", f"a refresh took {done.seconds:.1f} s, and usually takes {usual:.1f} s"
+        times.append(done.seconds)
+        deletes = done.action is Action.DIFFERENTIAL and done.rows_deleted
+        if deletes and result.survey.definitions[name].config.append_only:
+            yield "append_only_reverted", f"a refresh deleted {done.rows_deleted} rows"
+
+    def _table_faults(
+        self, name: TableName, result: Pass, lags: Sequence[Lag], now: datetime
+    ) -> dict[str, str | None]:
+        survey, standing = result.survey, result.survey.standings[name]
+        branches = survey.diamonds[name].members - {name} if name in survey.diamonds else ()
+        failing = sorted(str(each) for each in branches if survey.standings[each].last_error)
+        rows = sum(lag.rows or 0 for lag in lags)
+        waited = max(((now - since).total_seconds() for lag in lags if (since := lag.since)), default=0)
+        allowed = survey.timetable.stretched(name)
+        is_late = (
+            allowed is not None and waited > max(_LEAST_LATE_SECONDS, 2 * allowed) and not standing.paused
+        )
+        return {
+            "refresh_failed": standing.last_error,
+            "auto_suspended": standing.last_error if standing.suspended else None,
+            "fuse_blown": standing.fuse_blown,
+            "diamond_partial_failure": f"it waits for {', '.join(failing)}" if failing else None,
+            "stale_data": f"a change has waited {waited:.0f} s" if is_late else None,
+            "buffer_growth_warning": f"{rows:,} rows wait"
+            if rows > self._settings.buffer_alert_threshold
+            else None,
+            **self._of_refresh.get(str(name), {}),
+        }

@@ -1,0 +1,67 @@
+"""Sends alerts to the log, the events table and a webhook."""
+
+from __future__ import annotations
+
+import json
+import logging
+import queue
+import threading
+import urllib.request
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from http.client import HTTPException
+
+from trickle.catalog.alerts import AlertsTable
+from trickle.lake.lake import Lake
+from trickle.records import Alert, Refresh
+
+_log = logging.getLogger(__name__)
+
+_MOST_UNSENT, _SECONDS_TO_SEND = 1000, 5
+
+
+class Outlets:
+    def __init__(self, table: AlertsTable, webhook: str | None) -> None:
+        self._table = table
+        self._webhook = Webhook(webhook) if webhook else None
+
+    def send(self, lake: Lake, refreshes: Sequence[Refresh], alerts: Sequence[Alert]) -> None:
+        """Completed refreshes go to the log alone, since history holds them."""
+        for done in refreshes:
+            figures = f"{done.action} +{done.rows_inserted} -{done.rows_deleted} in {done.seconds:.1f} s"
+            details = "; ".join(filter(None, (figures, done.reason)))
+            _log.info("%s", _json(Alert("refresh_completed", done.table, datetime.now(UTC), details)))
+        for alert in alerts:
+            _log.warning("%s", _json(alert))
+            if self._webhook:
+                self._webhook.post(alert)
+        self._table.add(lake, alerts)
+
+
+class Webhook:
+    """Posts from a thread of its own, so that a dead receiver never delays a refresh."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._unsent: queue.Queue[Alert] = queue.Queue(_MOST_UNSENT)
+        threading.Thread(target=self._drain, name="webhook", daemon=True).start()
+
+    def post(self, alert: Alert) -> None:
+        with suppress(queue.Full):
+            self._unsent.put_nowait(alert)
+
+    def _drain(self) -> None:
+        while True:
+            body = _json(self._unsent.get()).encode()
+            try:
+                request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
+                urllib.request.urlopen(request, timeout=_SECONDS_TO_SEND).close()
+            except (OSError, HTTPException, ValueError) as error:
+                # The URL may hold a secret.
+                _log.warning("The webhook did not take an alert: %s", type(error).__name__)
+
+
+def _json(alert: Alert) -> str:
+    return json.dumps(asdict(alert), default=datetime.isoformat, ensure_ascii=False)

@@ -1,0 +1,34 @@
+"""The SQL of a refresh can be shown without running it."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.duck.lake import DuckLake
+from tests.fuzz import ALL
+from tests.fuzz.scenario import generate
+from trickle.operators.interval import Pins
+from trickle.planner.feed import read_change
+from trickle.planner.sketch import Sketch
+from trickle.sql.limits import deep_stack
+
+
+@pytest.mark.parametrize("seeds", [range(n, n + 40) for n in (0, 40)], ids=str)
+def test_any_plan_has_a_sketch_that_ends_in_an_edit(seeds):
+    for scenario in (generate(seed, ALL) for seed in seeds):
+        with closing(DuckLake(scenario.seed)) as lake, deep_stack():
+            for source in scenario.sources:
+                lake.create(source.name, dict(source.columns))
+            for name, text in scenario.views.items():
+                lake.create_view(name, text)
+            for target in lake.plan(scenario.spark_sql).targets:
+                steps = Sketch(Pins(clock=dict.fromkeys(target.clocks, "0")))
+                changed = {
+                    t: read_change(steps, t, used, range(1, 2), False) for t, used in target.sources.items()
+                }
+
+                _, edit = target.edit(steps, changed, steps.pins.clock)
+
+                assert not changed or (edit.deleted and "table_changes(" in steps.written[0][1]), (
+                    scenario.seed
+                )
