@@ -1,7 +1,11 @@
+import json
+
 import pytest
+from click.testing import CliRunner
 
 import trickle
 from integration_tests.safety.shop import Shop
+from trickle.cli import main
 
 
 @pytest.fixture
@@ -10,3 +14,14 @@ def shop(warehouse, schema):
     with trickle.connect(warehouse, state_schema=f"{schema}_state") as engine:
         engine.spark.sql(f"use {schema}")
         yield Shop(engine, schema)
+
+
+@pytest.fixture
+def cli(shop, warehouse):
+    def run(*arguments, status=0):
+        place = ["--warehouse", str(warehouse), "--state-schema", f"{shop.schema}_state", "--format", "json"]
+        result = CliRunner().invoke(main, [*arguments, *place], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if result.stdout else result.stderr
+
+    return run

@@ -1,26 +1,14 @@
 """Passes of the scheduler, and the command line that steers it."""
 
-import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from click.testing import CliRunner
 
-from trickle.cli import main
+from trickle import TrickleError
+from trickle.schedule.lease import Lease
 from trickle.schedule.scheduler import Scheduler
 from trickle.schedule.settings import Settings
-
-
-@pytest.fixture
-def cli(shop, warehouse):
-    def run(*arguments, status=0):
-        place = ["--warehouse", str(warehouse), "--state-schema", f"{shop.schema}_state", "--format", "json"]
-        result = CliRunner().invoke(main, [*arguments, *place], catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return json.loads(result.stdout) if result.stdout else result.stderr
-
-    return run
 
 
 def names(records):
@@ -84,3 +72,25 @@ def test_a_failing_table_holds_back_no_other_and_is_suspended(shop):
     shop.sql("delete from t where id = 9")
     shop.refresh()
     assert engine.status("m")[0].status == "ACTIVE"
+
+
+def test_a_refresh_group_runs_when_one_of_its_tables_is_due(shop, cli):
+    shop.source()
+    shop.deploy("select id from t", schedule="1s")
+    for name in ("slow", "alone"):
+        shop.deploy("select v from t", name, schedule="1w")
+    cli("group", "create", "books", "m", "slow")
+    shop.sql("insert into t values (9, 0, 0)")
+
+    assert sorted(names(cli("serve", "--once"))) == ["m", "slow"]
+
+
+def test_a_second_scheduler_is_refused_until_the_first_lets_go(shop):
+    first, second = (Lease(shop.engine._state, is_alone=False) for _ in range(2))
+    with shop.engine._lake() as lake:
+        first.hold(lake)
+        assert [worker.kind for worker in shop.engine.workers()] == ["scheduler"]
+        with pytest.raises(TrickleError, match="SCHEDULER_RUNNING"):
+            second.hold(lake)
+        first.release(lake)
+        second.hold(lake)

@@ -2,27 +2,38 @@
 
 import json
 import re
+import shutil
 import signal
 import stat
 import subprocess
 import sys
 import sysconfig
 import time
-import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import pytest
 import yaml
 
 from integration_tests.conftest import FAST
+from integration_tests.schedule.prometheus import DASHBOARD, RULES, scraping
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 CLIENT = """
 import time, trickle
 with trickle.connect("warehouse") as engine:
     engine.spark.sql("insert into served.numbers values (10)")
-    while engine.spark.sql("select total from served.total").first()[0] != 13:
+    while engine.spark.sql("from served.total except select sum(n) from served.numbers").count():
         time.sleep(0.5)
     print(type(engine.spark).__module__, engine.verify("served.total").ok, engine.health()[0].detail[:7])
+"""
+RIVAL = """
+import sys, trickle
+with trickle.connect("warehouse") as engine:
+    for _ in range(2):
+        engine.spark.sql(f"insert into served.numbers values ({sys.argv[1]})")
+        engine.refresh("served.total")
 """
 STRANGER = """
 import sys, trickle
@@ -33,7 +44,29 @@ except trickle.TrickleError as error:
 """
 
 
-def test_a_server_keeps_what_dbt_deploys_fresh(tmp_path):
+needs_prometheus = pytest.mark.skipif(not shutil.which("prometheus"), reason="Prometheus is not installed")
+
+
+class Served:
+    def __init__(self, folder, process):
+        self.folder, self.process = folder, process
+        self.log, self.address = folder / "serve.log", folder / "warehouse/.trickle/server.url"
+
+    def run(self, *command, status=0):
+        done = subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, timeout=600, check=False
+        )
+        assert done.returncode == status, done.stdout + done.stderr + self.log.read_text()
+        return done.stdout + done.stderr
+
+    def python(self, script, *arguments):
+        return self.run(sys.executable, "-c", script, *map(str, arguments))
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """A server on which dbt has deployed a scheduled table."""
+    folder = tmp_path_factory.mktemp("served")
     target = {"type": "trickle", "schema": "served", "spark_conf": FAST, "scheduler": {"metrics_port": 0}}
     files = {
         "dbt_project.yml": "{name: served, profile: served, flags: {send_anonymous_usage_stats: false}}",
@@ -43,39 +76,55 @@ def test_a_server_keeps_what_dbt_deploys_fresh(tmp_path):
         "select sum(n) as total from {{ ref('numbers') }}",
     }
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-
-    def run(*command, status=0):
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400, check=False)
-        assert done.returncode == status, done.stdout + done.stderr + log.read_text()
-        return done.stdout + done.stderr
-
-    log, address = tmp_path / "serve.log", tmp_path / "warehouse/.trickle/server.url"
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
     with (
-        log.open("w") as output,
-        subprocess.Popen([SCRIPTS / "trickle", "serve"], cwd=tmp_path, stderr=output) as server,
+        (folder / "serve.log").open("w") as output,
+        subprocess.Popen([SCRIPTS / "trickle", "serve"], cwd=folder, stderr=output) as process,
     ):
+        served = Served(folder, process)
         try:
-            while "The scheduler is running" not in log.read_text():
-                assert server.poll() is None, log.read_text()
+            while "The scheduler is running" not in served.log.read_text():
+                assert process.poll() is None, served.log.read_text()
                 time.sleep(0.5)
-            assert stat.S_IMODE(address.stat().st_mode) == 0o600
-            assert "already runs" in run(SCRIPTS / "trickle", "serve", status=1)
-            assert "UNAUTHENTICATED" in run(
-                sys.executable, "-c", STRANGER, address.read_text().partition(";")[0]
-            )
-
-            run(SCRIPTS / "dbt", "build")
-            assert run(sys.executable, "-c", CLIENT) == "pyspark.sql.connect.session True process\n"
-
-            (planned,) = json.loads(run(SCRIPTS / "trickle", "plan", "--strict", "--format", "json"))
-            assert (planned["change"], planned["method"]) == ("REFRESH", "TOTALS")
-            with urllib.request.urlopen(re.search(r"http://\S+", log.read_text())[0]) as metrics:
-                assert (
-                    b'trickle_refreshes_total{action="DIFFERENTIAL",table="served.total"} 1.0'
-                    in metrics.read()
-                )
+            served.run(SCRIPTS / "dbt", "build")
+            yield served
         finally:
-            server.send_signal(signal.SIGTERM)
-    assert (server.returncode, address.exists()) == (0, False), log.read_text()
+            process.send_signal(signal.SIGTERM)
+
+
+def test_only_the_owner_can_attach_and_no_second_server_starts(served):
+    assert stat.S_IMODE(served.address.stat().st_mode) == 0o600
+    assert "already runs" in served.run(SCRIPTS / "trickle", "serve", status=1)
+    assert "UNAUTHENTICATED" in served.python(STRANGER, served.address.read_text().partition(";")[0])
+
+
+def test_it_keeps_what_dbt_deploys_fresh(served):
+    assert served.python(CLIENT) == "pyspark.sql.connect.session True process\n"
+
+    (planned,) = json.loads(served.run(SCRIPTS / "trickle", "plan", "--strict", "--format", "json"))
+    assert (planned["change"], planned["method"]) == ("REFRESH", "TOTALS")
+
+
+def test_rival_clients_and_the_scheduler_apply_each_change_once(served):
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(partial(served.python, RIVAL), (100, 1000)))
+
+    (verified,) = json.loads(served.run(SCRIPTS / "trickle", "verify", "--format", "json"))
+    assert verified["ok"]
+
+
+@needs_prometheus
+def test_prometheus_takes_the_rules_and_answers_every_query_of_the_dashboard(served):
+    served.run("promtool", "check", "rules", RULES)
+    with scraping(re.search(r"http://([^/]+)", served.log.read_text())[1], served.folder) as unanswered:
+        assert not unanswered(["trickle_status"])
+        served.python(CLIENT)
+
+        assert not unanswered(DASHBOARD)
+
+
+def test_sigterm_ends_it_cleanly(served):
+    served.process.send_signal(signal.SIGTERM)
+
+    assert (served.process.wait(300), served.address.exists()) == (0, False), served.log.read_text()

@@ -10,10 +10,12 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlparse
 
 from trickle.lake.commits import Commit
 from trickle.lake.failures import SparkError, translated
@@ -59,6 +61,10 @@ class Snapshot:
     def commits(self) -> Iterator[Commit]:
         """From its version backwards, as far as the log reaches."""
         return self.log.back_from(self.version)
+
+    def has_lost_changes_of(self, commit: Commit) -> bool:
+        """Whether a file that the feed needs for `commit` is gone. Only a log on a local disk tells."""
+        return isinstance(self.log, _Files) and not all(map(Path.exists, self.log.feed_files(commit.version)))
 
     def since(self, version: int) -> list[Commit] | None:
         """The commits after `version`, oldest first; None if the log has lost one of them."""
@@ -142,6 +148,17 @@ class _Files:
         except (OSError, ValueError):
             return None
         return summary if summary.get("metadata") else None
+
+    def feed_files(self, version: int) -> list[Path]:
+        """A commit's change files; or, where it has none, the data files that it added and removed."""
+        with suppress(FileNotFoundError), (self.folder / f"{version:020}.json").open("rb") as lines:
+            actions = [action for line in lines if line.strip() for action in json.loads(line).items()]
+            files = [file for kind, file in actions if kind == "cdc"] or [
+                file for kind, file in actions if kind in ("add", "remove") and file.get("dataChange")
+            ]
+            places = (urlparse(file["path"]) for file in files)
+            return [self.folder.parent / unquote(p.path) for p in places if p.scheme in ("", "file")]
+        return []
 
     def back_from(self, version: int) -> Iterator[Commit]:
         for number in range(version, -1, -1):

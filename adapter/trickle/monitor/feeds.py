@@ -38,6 +38,8 @@ def _judge(lag: Lag, now: datetime) -> tuple[Severity, str]:
         )
     if not lag.commits:
         return Severity.OK, "no change is pending"
+    if source.has_lost_changes_of(lag.commits[0]):
+        return Severity.ERROR, f"the feed of {lag.commits[0]} was vacuumed, so the next refresh recomputes"
     setting, retention = min(
         ((key, _retention(source, key)) for key in _RETENTIONS), key=lambda pair: pair[1]
     )

@@ -1,0 +1,91 @@
+"""What someone on call is told."""
+
+import logging
+import shutil
+import time
+from pathlib import Path
+from urllib.parse import urlparse
+
+import pytest
+
+from integration_tests.safety.shop import PLAIN, STAGED
+from trickle import TrickleError
+from trickle.lake import progress
+
+
+@pytest.mark.sample
+def test_the_next_refresh_is_shown_and_measured_without_being_made(shop, cli):
+    shop.source()
+    shop.deploy(STAGED)
+    shop.sql("update t set v = 7 where id = 1")
+
+    sketched, measured = (shop.engine.explain("m", analyze=analyze).steps for analyze in (False, True))
+
+    for steps in (sketched, measured):
+        assert "table_changes(" in steps[0].sql
+        assert [step.sql.split()[0] for step in steps if step.purpose == "write"] == ["MERGE"] * 2
+    assert {step.seconds for step in sketched} == {None}
+    assert (measured[0].rows, measured[-1].rows, max(step.files or 0 for step in measured)) == (2, 2, 1)
+    assert [(each["commits"], each["rows"]) for each in cli("pending")] == [(1, 1)]
+    assert shop.refresh().action == "DIFFERENTIAL"
+    assert shop.engine.explain("m", analyze=True).steps == ()
+
+
+def test_history_is_added_up_diagnosed_and_watched(shop, cli):
+    shop.source()
+    shop.deploy("select 1 div (v + 1) as n from t")
+    shop.sql("insert into t values (8, 0, 0)")
+    shop.refresh()
+    assert [done["action"] for done in cli("monitoring", "on")] == ["FULL"] * 3
+    shop.sql("insert into t values (9, 0, -1)")
+    for _ in range(2):
+        assert "DIVIDE_BY_ZERO" in cli("refresh", "m", status=1)
+
+    (stats,) = cli("stats", "m")
+    assert [stats[each] for each in ("refreshes", "failed", "differential", "full")] == [4, 2, 1, 1]
+    assert [each["initiated_by"] for each in cli("history", "m")] == ["manual"] * 3 + ["deploy"]
+    assert [each["kind"] for each in cli("diagnose", "m")] == ["data"] * 2
+    assert "DIVIDE_BY_ZERO" in cli("why", "m")[0]["cause"]
+    assert [(each["subject"], each["confidence"]) for each in cli("recommend", "m")] == [("mode", "low")]
+    assert [(each["status"], each["failing"]) for each in cli("summary")] == [("WARNING", 1)]
+    anomalies = f"{shop.schema}_state.monitor_anomalies"
+    assert shop.engine.refresh(anomalies).action == "DIFFERENTIAL"
+    assert [row.anomaly for row in shop.sql(f"from {anomalies}")] == ["failing"]
+    assert len(cli("monitoring", "off")) == 3
+
+
+def test_why_names_a_blown_fuse_a_lost_feed_and_a_query_that_is_recomputed(shop, cli):
+    shop.source()
+    shop.deploy(PLAIN, "fused", fuse="on", fuse_ceiling=1)
+    shop.deploy(PLAIN, "late")
+    shop.deploy("select id from t tablesample (100 percent)", "sampled")
+    shop.sql("update t set v = 1")
+    with pytest.raises(TrickleError, match="FUSE_BLOWN"):
+        shop.engine.refresh("fused")
+    shutil.rmtree(Path(urlparse(shop.detail("t")["location"]).path) / "_change_data")
+
+    assert [(each["blown"], each["ceiling"]) for each in cli("fuse", "list")] == [(True, 1)]
+    assert cli("why", "fused")[0]["remedy"] == f"trickle fuse reset {shop.schema}.fused"
+    assert "was vacuumed" in cli("why", "late")[0]["cause"]
+    assert "every refresh recomputes" in cli("why", "sampled")[-1]["cause"]
+
+
+def test_many_tables_are_listed_without_asking_the_metastore_for_each(shop, monkeypatch, caplog):
+    shop.source()
+    shop.deploy(PLAIN)
+    monkeypatch.setattr("trickle.lake.lake._MANY_TABLES", 1)
+
+    with caplog.at_level(logging.DEBUG, "trickle"):
+        assert [status.table for status in shop.engine.status()] == [f"{shop.schema}.m"]
+
+    assert "LIKE 'm'" not in caplog.text
+
+
+def test_long_work_says_that_it_goes_on(shop, monkeypatch, caplog):
+    monkeypatch.setattr(progress, "EVERY_SECONDS", 0.01)
+
+    with caplog.at_level(logging.INFO, "trickle"), progress.progress_shown(shop.spark, "The build"):
+        while not caplog.messages:
+            time.sleep(0.01)
+
+    assert caplog.messages[0].startswith("The build has run for")
