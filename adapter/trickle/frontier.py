@@ -71,7 +71,7 @@ class Frontier:
     timings: Timings = field(default_factory=Timings)
     #: Every table behind its sources, and those themselves, as it has seen them.
     bases: Mapping[str, Position] = field(default_factory=dict)
-    #: The digest of the definition of each other member of its cycle.
+    #: A mark of the definition and the columns of each member of its cycle.
     cycle: Mapping[str, str] = field(default_factory=dict)
     #: Whether changes have been skipped since the last recompute.
     skipped: bool = False

@@ -78,3 +78,23 @@ def test_small_files_are_merged_without_disturbing_a_reader(shop, monkeypatch):
     assert shop.detail()["numFiles"] == 1
     assert shop.refresh().action == "NO_DATA"
     assert outcome(shop.refresh("below")) == ("DIFFERENTIAL", 2, 0)
+
+
+def test_columns_that_were_moved_by_hand_are_put_back(shop):
+    shop.source()
+    shop.deploy(PLAIN)
+    shop.sql("alter table m alter column v first", "insert into t values (7, 0, 70)")
+
+    assert "CHANGE COLUMN" in shop.refresh().reason
+
+
+def test_a_stage_does_not_carry_skipped_changes_into_a_new_query(shop):
+    shop.source()
+    shop.deploy(STAGED, fuse="on", fuse_ceiling=1, refresh_strategy="full")
+    shop.sql("insert into t values (7, 0, 7), (8, 0, 8)")
+    with pytest.raises(trickle.TrickleError, match="FUSE_BLOWN"):
+        shop.engine.refresh("m")
+    assert shop.engine.reset_fuse("m", "skip_changes").action == "SKIP"
+
+    assert shop.deploy(STAGED.replace("as total", "as renamed")).action == "REINITIALIZE"
+    assert shop.engine.status("m")[0].waivers == ()

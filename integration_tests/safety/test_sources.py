@@ -133,3 +133,31 @@ def test_a_source_without_a_feed_passes_on_only_its_difference(shop, format, rea
 
     assert (outcome(done), reason in done.reason) == (("FULL", 1, 1), True)
     assert outcome(shop.refresh("below")) == ("DIFFERENTIAL", 1, 1)
+
+
+def test_an_overwrite_of_the_schema_is_followed_only_if_it_changed_nothing(shop):
+    def overwrite(rows, *partitions):
+        writer = shop.spark.sql(rows).write.mode("overwrite").option("overwriteSchema", "true")
+        writer.partitionBy(*partitions).save(shop.detail("t")["location"])
+
+    shop.source()
+    shop.deploy("select g, max(v) as top from t group by g")
+
+    overwrite("from t where id < 5")
+    assert shop.refresh().action == "DIFFERENTIAL"
+    overwrite("from t where g = 0", "g")
+    assert "was replaced" in shop.refresh().reason
+
+
+def test_names_resolve_in_the_schema_that_they_were_written_in(shop):
+    shop.source()
+    home, other = shop.schema, f"{shop.schema}_other"
+    shop.sql("create view seen as select id from t", f"create schema {other}", f"use {other}")
+    shop.deploy(f"select id from {home}.seen", f"{home}.viewer", refresh_mode="DIFFERENTIAL")
+    shop.source()
+    shop.deploy("select id from t", f"{home}.m")
+
+    shop.sql(f"use {home}", f"drop schema {other} cascade")
+
+    with pytest.raises(TrickleError, match="MISSING_SOURCE"):
+        shop.engine.refresh("m")

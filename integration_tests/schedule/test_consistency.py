@@ -39,3 +39,14 @@ def test_a_write_refreshes_its_immediate_readers_and_no_others(shop):
 
     assert [each.table.partition(".")[2] for each in done] == ["m", "below"]
     assert (len(shop.rows("below")), len(shop.rows("later"))) == (7, 6)
+
+
+def test_a_branch_that_recomputes_moves_on_past_a_change_that_misses_it(shop):
+    shop.source()
+    shop.deploy("select id, v from t where id < 9", "few")
+    shop.deploy("select id, v from few", "l", refresh_strategy="full")
+    shop.deploy("select t.id, l.v from t left join l on t.id = l.id")
+
+    shop.sql("insert into t values (9, 0, 0)")
+
+    assert shop.refresh().action == "DIFFERENTIAL"

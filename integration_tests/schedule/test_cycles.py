@@ -28,3 +28,8 @@ def test_a_cycle_is_refused_unless_allowed_and_then_holds_its_least_fixpoint(sho
     assert {done.action for done in engine.refresh_all()} == {"FULL"}
     assert (shop.rows("even"), shop.rows("odd")) == ([(0,)], [])
     assert engine.verify("odd").ok
+    with pytest.raises(TrickleError, match="allow_circular"):
+        engine.create_or_replace("odd", STEP.format("even"))
+    with pytest.raises(TrickleError, match="HAS_DEPENDENTS"):
+        engine.drop("odd")
+    assert len(engine.drop("odd", cascade=True)) == 2

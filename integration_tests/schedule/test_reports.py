@@ -89,3 +89,13 @@ def test_long_work_says_that_it_goes_on(shop, monkeypatch, caplog):
             time.sleep(0.01)
 
     assert caplog.messages[0].startswith("The build has run for")
+
+
+def test_a_table_whose_files_are_lost_stops_no_other(shop):
+    shop.source()
+    for name in ("m", "lost"):
+        shop.deploy(PLAIN, name)
+    shutil.rmtree(urlparse(shop.detail("lost")["location"]).path)
+
+    assert [done.table for done in shop.engine.refresh_all()] == [f"{shop.schema}.m"]
+    assert [check.check for check in shop.engine.health() if check.severity == "ERROR"] == ["storage"]

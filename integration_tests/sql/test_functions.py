@@ -89,3 +89,17 @@ def test_windows_of_time_are_incremental(engine, schema):
 
     assert [shop.refresh(name).action for name in queries] == ["DIFFERENTIAL"] * 2
     assert len(shop.rows("sessions")) == 5
+
+
+def test_a_stored_session_is_a_value_like_any_other(engine, schema):
+    shop = Shop(engine, schema)
+    sessions = "select g, session_window(timestamp_seconds(v), '{} seconds') as w from t group by 1, 2"
+    shop.source()
+    shop.sql(f"create table s as {sessions.format(20)}")
+    shop.deploy("select g, w from s")
+
+    shop.sql(f"insert overwrite s {sessions.format(25)}")
+
+    assert outcome(shop.refresh()) == ("DIFFERENTIAL", 2, 2)
+    for again in ("select distinct w from s", f"select w from ({sessions.format(20)}) group by w"):
+        assert "grouped by a session_window() again" in engine.validate(again).reasons[0]

@@ -41,8 +41,11 @@ def test_rows_that_only_support_each_other_are_not_in_the_fixpoint(lake):
     assert rows(lake, "union", ODD) == [(1,), (1,)]
 
 
-def test_a_cycle_that_never_settles_meets_the_limit(lake):
+def test_a_cycle_that_never_settles_meets_a_limit(lake, monkeypatch):
     with pytest.raises(TrickleError, match="still gains rows after 8 rounds"):
+        rows(lake, "union all", EVEN)
+    monkeypatch.setattr("trickle.planner.fixpoint.MOST_ROWS", 3)
+    with pytest.raises(TrickleError, match="has over 3 rows after 4 rounds"):
         rows(lake, "union all", EVEN)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection, Iterator
 
 from trickle.catalog.alerts import AlertsTable
@@ -10,9 +11,12 @@ from trickle.catalog.definition import Definition
 from trickle.catalog.history import History
 from trickle.catalog.status import Standing, StatusTable
 from trickle.catalog.stored import Stored, stored
+from trickle.lake.failures import SparkError
 from trickle.lake.lake import Lake
 from trickle.records import Owner
 from trickle.syntax.names import TableName
+
+_log = logging.getLogger(__name__)
 
 
 class State:
@@ -23,6 +27,8 @@ class State:
         self.status = StatusTable(schema)
         self.controls = Controls(schema)
         self.history = History(schema)
+        #: Why each listed table could not be read when it was last looked at.
+        self.unreadable: dict[TableName, str] = {}
         self.alerts = AlertsTable(schema)
 
     def tables(
@@ -32,7 +38,7 @@ class State:
         listed = self.status.all(lake)
         lake.look_ahead(listed if among is None else among)
         for name, standing in sorted(listed.items()):
-            found = stored(lake, name) if among is None or name in among else None
+            found = self._readable(lake, name) if among is None or name in among else None
             definition = found and found.definition
             if (
                 found
@@ -44,8 +50,22 @@ class State:
     def readers(self, lake: Lake, table: TableName) -> list[TableName]:
         """The stream tables that read `table`."""
         listed = (name for name, standing in self.status.all(lake).items() if str(table) in standing.sources)
-        return sorted(name for name in listed if (found := stored(lake, name)) and found.definition)
+        return sorted(name for name in listed if (found := self._readable(lake, name)) and found.definition)
 
     def flush(self, lake: Lake) -> None:
         self.history.flush(lake)
         self.status.tidy(lake)
+
+    def _readable(self, lake: Lake, name: TableName) -> Stored | None:
+        """One table whose files are lost must not stop all the others."""
+        try:
+            found = stored(lake, name)
+        except SparkError as error:
+            if not error.refused:
+                raise
+            if name not in self.unreadable:
+                _log.warning("%s cannot be read, and is left out: %s", name, error)
+            self.unreadable[name] = str(error)
+            return None
+        self.unreadable.pop(name, None)
+        return found

@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from trickle.errors import Code, TrickleError
 from trickle.lake.failures import SparkError, translated
 from trickle.lake.lake import Kind, Lake
 from trickle.lake.pins import SharedPins
-from trickle.lake.schemas import has_padding, schema_from
+from trickle.lake.schemas import has_padding, is_session, schema_from
 from trickle.lake.snapshot import Snapshot, snapshot_of
 from trickle.planner.fingerprint import digest
 from trickle.sql.catalog import FunctionKind, Schema, Table, UnsupportedError, View
@@ -84,9 +85,13 @@ class SparkCatalog:
 
     def _find(self, parts: tuple[str, ...], schema: str) -> Table | View:
         lake, name = self._lake, TableName.of(parts, schema)
-        with translated():
-            is_temporary = len(parts) == 1 and lake.spark.catalog.getTable(quote_name(parts[0])).isTemporary
+        is_temporary = len(parts) == 1 and self._is_temporary(parts[0])
         entry = None if is_temporary or not re.fullmatch(r"[\w-]+", name.table) else lake.entry(name)
+        if entry is None and len(parts) == 1 and not is_temporary and schema != lake.current_schema():
+            # The schema is gone, and Spark has found a namesake in another.
+            raise TrickleError(
+                Code.MISSING_SOURCE, f"There is no table {name}", "Create it, or correct its name."
+            )
         if entry is None:
             raise UnsupportedError(
                 f"{'.'.join(parts)} is a temporary view or a path, not a table in the catalog"
@@ -101,9 +106,20 @@ class SparkCatalog:
         struct = lake.struct_of(
             f"SELECT * FROM {Printer({name: pinned.version if pinned else None}).pinned(name)}"
         )
-        return Table(
-            name, schema_from(struct), frozenset(field.name for field in struct if has_padding(field))
+        padded, sessions = (
+            frozenset(f.name for f in struct if test(f)) for test in (has_padding, is_session)
         )
+        return Table(name, schema_from(struct), padded, sessions)
+
+    def _is_temporary(self, name: str) -> bool:
+        try:
+            with translated():
+                return self._lake.spark.catalog.getTable(quote_name(name)).isTemporary
+        except SparkError as error:
+            # A view's text names the tables of its own schema.
+            if not error.refused:
+                raise
+            return False
 
     def _view(self, name: TableName) -> View:
         about = view_description(self._lake, name)

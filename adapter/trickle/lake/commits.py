@@ -12,7 +12,7 @@ _NO_DATA = frozenset(
         *("OPTIMIZE", "REORG", "VACUUM START", "VACUUM END", "COMPUTE STATS", "CLUSTER BY"),
         *("SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "UPGRADE PROTOCOL", "DROP FEATURE"),
         *("ADD CONSTRAINT", "DROP CONSTRAINT", "ADD COLUMNS", "CHANGE COLUMN", "CHANGE COLUMNS"),
-        *("RENAME COLUMN", "DROP COLUMNS"),
+        *("RENAME COLUMN", "DROP COLUMNS", "ROW TRACKING BACKFILL", "ROW TRACKING UNBACKFILL"),
     }
 )
 _COUNTED = (
@@ -34,6 +34,8 @@ class Commit:
     parameters: Mapping[str, str]
     metrics: Mapping[str, str]
     metadata: str | None
+    #: False where the log shows that it left the table's columns and partitioning alone.
+    may_redefine: bool = True
 
     @property
     def appends(self) -> bool:
@@ -50,12 +52,18 @@ class Commit:
     @property
     def replaces(self) -> bool:
         """Whether its feed may show the rows that went in another schema than they had."""
-        overwrites_schema = str(self.parameters.get("overwriteSchema")).lower() == "true"
-        return overwrites_schema or bool(re.search("REPLACE|CREATE|CLONE|CONVERT|RESTORE", self.operation))
+        redefines = self.may_overwrite_schema and self.may_redefine
+        return redefines or bool(re.search("REPLACE|CREATE|CLONE|CONVERT|RESTORE", self.operation))
+
+    @property
+    def may_overwrite_schema(self) -> bool:
+        allowed = (self.parameters.get(name) for name in ("canOverwriteSchema", "overwriteSchema"))
+        return "true" in (str(each).lower() for each in allowed)
 
     @property
     def reshapes(self) -> bool:
-        return self.operation in ("ADD COLUMNS", "RENAME COLUMN", "DROP COLUMNS")
+        moves = "position" in self.parameters or '"position":' in str(self.parameters.get("columns"))
+        return moves or self.operation in ("ADD COLUMNS", "RENAME COLUMN", "DROP COLUMNS")
 
     @property
     def rows(self) -> int:

@@ -18,6 +18,11 @@ def has_padding(field: types.StructField) -> bool:
     return "char(" in str(field.metadata.get("__CHAR_VARCHAR_TYPE_STRING", "")).replace("varchar(", "")
 
 
+def is_session(field: types.StructField) -> bool:
+    """Whether it was made by `session_window()`. The mark outlives being stored."""
+    return "spark.sessionWindow" in field.metadata
+
+
 def _type_from(type: types.DataType) -> DataType:
     if isinstance(type, types.StructType):
         fields = schema_from(type)

@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -138,7 +138,11 @@ class _Files:
         return about.st_ino, about.st_ctime_ns, about.st_size
 
     def latest(self) -> int:
-        names = (name.removesuffix(".json") for name in os.listdir(self.folder))
+        """-1 if the table has just been dropped."""
+        try:
+            names = [name.removesuffix(".json") for name in os.listdir(self.folder)]
+        except FileNotFoundError:
+            return -1
         return max((int(name) for name in names if name.isdigit()), default=-1)
 
     def summary(self, version: int) -> Any:
@@ -170,9 +174,12 @@ class _Files:
                         (action["commitInfo"] for action in actions if "commitInfo" in action), {}
                     )
                 milliseconds = info.get("timestamp") or path.stat().st_mtime * 1000
+                commit = _commit(number, milliseconds, info)
+                if commit.may_overwrite_schema:
+                    commit = replace(commit, may_redefine=b'"metaData"' in path.read_bytes())
             except FileNotFoundError:
                 return
-            yield _commit(number, milliseconds, info)
+            yield commit
 
 
 class _History:
@@ -183,7 +190,7 @@ class _History:
 
     def latest(self) -> int:
         self._read(4)
-        return max(self._known)
+        return max(self._known, default=-1)
 
     def back_from(self, version: int) -> Iterator[Commit]:
         for number in range(version, -1, -1):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from trickle.catalog.stored import Stored
 from trickle.config import SECONDS, read_value
@@ -70,6 +70,13 @@ def scheduler_check(holder: str | None, dependent: Sequence[str]) -> Check:
         return Check("scheduler_running", Severity.OK, holder or "none runs, and no table needs one")
     detail = f"none runs, and refresh_on_run is false for {', '.join(dependent)}; start `trickle serve`"
     return Check("scheduler_running", Severity.ERROR, detail)
+
+
+def storage_check(unreadable: Mapping[str, str]) -> Check:
+    problems = (
+        f"{table}: {cause}; drop it in Spark, and build it again" for table, cause in unreadable.items()
+    )
+    return _check("storage", Severity.ERROR, problems, "every table can be read")
 
 
 def summary(statuses: Sequence[Status], scheduler: str | None) -> Summary:

@@ -13,7 +13,7 @@ from trickle.config import COUNT, Fuse, read_value
 from trickle.lake import locks
 from trickle.lake.lake import Lake
 from trickle.monitor.feeds import check_feed
-from trickle.monitor.health import health, scheduler_check
+from trickle.monitor.health import health, scheduler_check, storage_check
 from trickle.monitor.status import Watcher, status_word
 from trickle.planner.plan import stage_prefix
 from trickle.records import (
@@ -50,6 +50,7 @@ def checks(lake: Lake, state: State, owner: Owner | None) -> list[Check]:
     ]
     return [
         scheduler_check(lease.value if lease else None, waiting),
+        storage_check({str(name): cause for name, cause in state.unreadable.items()}),
         *health(
             [(table[0], status) for table, status in zip(tables, found, strict=True)], _feeds(watcher, tables)
         ),

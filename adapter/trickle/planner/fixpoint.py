@@ -18,6 +18,9 @@ from trickle.syntax.names import TableName
 from trickle.syntax.nodes import Use
 from trickle.syntax.query import Query
 
+#: Rows that double in each round would fill the disk long before the last.
+MOST_ROWS = 10_000_000
+
 
 def why_not_monotone(root: Operator, members: Collection[TableName]) -> str | None:
     """The operator that may lose a row when a member gains one."""
@@ -46,18 +49,18 @@ class Fixpoint:
     def rows(self, steps: Steps, table: TableName) -> Query:
         """From nothing, so that rows which only support each other never appear. No stored member is read."""
         found = {name: Query.empty(member.root.columns) for name, member in self.members.items()}
-        for _ in range(self.most_rounds):
+        for done in range(1, self.most_rounds + 1):
             before = [rows.size for rows in found.values()]
             for name, member in self.members.items():
                 rows = steps.counted(f"rows of {name}", rows_at(self._over(member.root, found)))
                 found[name] = rows or found[name]
+                if (found[name].size or 0) > MOST_ROWS:
+                    raise _unsettled(f"{name} has over {MOST_ROWS:,} rows after {done} rounds of its cycle")
             # A round loses no row, so as many rows are the same rows.
             if before == [rows.size for rows in found.values()]:
                 return found[table]
-        raise TrickleError(
-            Code.CYCLE,
-            f"The cycle still gains rows after {self.most_rounds} rounds",
-            "Use UNION so that no row repeats, bound the queries, or raise max_fixpoint_iterations.",
+        raise _unsettled(
+            f"The cycle still gains rows after {self.most_rounds} rounds, its max_fixpoint_iterations"
         )
 
     def _over(self, root: Operator, found: Mapping[TableName, Query]) -> Operator:
@@ -74,3 +77,7 @@ class Fixpoint:
             return Constant({c: node_of(c) for c in values}, Use(this=rows))
 
         return rebuild(root, replaced)
+
+
+def _unsettled(cause: str) -> TrickleError:
+    return TrickleError(Code.CYCLE, cause, "Use UNION so that no row repeats, or bound the queries.")

@@ -56,9 +56,12 @@ class Advance:
     methods: list[Method] = field(default_factory=list)
     #: Why each stage that was recomputed had to be.
     recomputed: dict[TableName, str] = field(default_factory=dict)
+    #: Whether a stage lacks changes that were skipped.
+    skipped: bool = False
 
     def stages(self, forced: str | None, check: Callable[[str], None], skipping: bool = False) -> None:
         """With `forced`, all are recomputed. `check` may refuse a recompute that is not forced."""
+        self.skipped = False
         for target in self.plan.stages:
             before = stored(self.lake, target.table)
             clock = {words: self.pinned.steps.pins.clock[words] for words in sorted(target.clocks)}
@@ -67,7 +70,9 @@ class Advance:
                 if forced or before is None or before.distrust:
                     state = "is missing" if before is None else f"cannot be trusted: {before.distrust}"
                     raise RecomputeError(forced or f"the stage {target.table} {state}")
-                method, written = self.applied(target, before, frontier, skipping)
+                skipped = skipping or bool(before.frontier and before.frontier.skipped)
+                method, written = self.applied(target, before, replace(frontier, skipped=skipped), skipping)
+                self.skipped |= skipped
                 self.methods += filter(None, [method])
             except RecomputeError as error:
                 if not forced:

@@ -59,7 +59,9 @@ class Attempt:
         own = compile_query(
             lake, request.definition, self._old.fingerprint if self._old else None, request.pins
         )
-        self._compiled = compiled = with_cycle(lake, state.status.all(lake), self._name, own, request.pins)
+        self._compiled = compiled = with_cycle(
+            lake, state.status.all(lake), self._name, own, request.pins, bool(self._old and self._old.cycle)
+        )
         if compiled.refusal and self._config.refresh_mode in (Mode.DIFFERENTIAL, Mode.IMMEDIATE):
             hint = "Rewrite the query, or use refresh_mode='AUTO', which recomputes it."
             raise TrickleError(
@@ -95,7 +97,8 @@ class Attempt:
             return self._recompute(None, *rebuild) if rebuild else self._recompute_if_changed()
         advance = self._planned(fresh=rebuild is not None)
         if rebuild:
-            advance.stages(rebuild[1] if rebuild[0] is Action.FULL else None, lambda reason: None)
+            is_forced = rebuild[0] is Action.FULL or self._request.full
+            advance.stages(rebuild[1] if is_forced else None, lambda reason: None)
             return self._recompute(advance, *rebuild)
         return self._held_by_fuse(advance, standing) or self._decide(advance)
 
@@ -143,6 +146,8 @@ class Attempt:
     def _decide(self, advance: Advance) -> Refresh:
         before, old, plan = self._before, self._old, advance.plan
         assert before and old
+        if self._request.skipping:
+            return self._apply(advance)
         if {*map(str, self._compiled.tables), *(str(stage.table) for stage in plan.stages)} != set(
             old.sources
         ):
@@ -151,10 +156,7 @@ class Attempt:
             reason = "refresh_strategy is full"
         else:
             return self._by_cost(advance)
-        if self._has_changes() and not self._request.skipping:
-            return self._recompute_all(advance, reason)
-        self._finish(before)
-        return Refresh(str(self._name), Action.NO_DATA)
+        return self._recompute_all(advance, reason) if self._has_changes() else self._moved_on()
 
     def _by_cost(self, advance: Advance) -> Refresh:
         assert self._old
@@ -165,7 +167,7 @@ class Attempt:
         if estimate is None:
             return self._apply(advance)
         may_choose = may_recompute(self._config) and self._config.max_delta_fraction is None
-        if may_choose and estimate.prefers_recompute and not self._request.skipping:
+        if may_choose and estimate.prefers_recompute:
             done = self._recompute_all(
                 advance, f"{estimate}; refresh_strategy='differential' would apply them"
             )
@@ -188,7 +190,7 @@ class Attempt:
         assert before and old
         advance.stages(None, partial(check_may_recompute, self._config), skipping)
         try:
-            frontier = replace(self._frontier(plan), skipped=old.skipped or skipping)
+            frontier = replace(self._frontier(plan), skipped=old.skipped or skipping or advance.skipped)
             method, written = advance.applied(plan.main, before, frontier, skipping)
         except RecomputeError as error:
             check_may_recompute(self._config, str(error))
@@ -205,20 +207,23 @@ class Attempt:
         return Refresh(str(self._name), Action.DIFFERENTIAL, method, notes, written.inserted, written.deleted)
 
     def _recompute_if_changed(self) -> Refresh:
-        before, old = self._before, self._old
-        assert before and old
         if self._compiled.repeatable and not self._has_changes():
-            # With stages behind it, the frontier stands, so that the table can go back to them.
-            frontier = self._frontier(None)
-            if (old.sources, old.cycle) != (frontier.sources, frontier.cycle) and (
-                old.sources.keys() == frontier.sources.keys()
-            ):
-                before = write(self._lake, self._name, before, writes.nothing(self._name), frontier)
-            self._finish(before)
-            return Refresh(str(self._name), Action.NO_DATA)
+            return self._moved_on()
         reason = "; ".join(self._compiled.reasons)
         check_may_recompute(self._config, reason)
         return self._recompute(None, Action.FULL, reason)
+
+    def _moved_on(self) -> Refresh:
+        """Past commits that changed no row. Its stages stand, so that the table can go back to them."""
+        before, old, now = self._before, self._old, self._frontier(None)
+        assert before and old
+        now = replace(now, sources={**old.sources, **now.sources}, profiles=old.profiles, skipped=old.skipped)
+        if any(
+            getattr(old, part) != getattr(now, part) for part in ("sources", "cycle", "definition", "views")
+        ):
+            before = write(self._lake, self._name, before, writes.nothing(self._name), now)
+        self._finish(before)
+        return Refresh(str(self._name), Action.NO_DATA)
 
     def _has_changes(self) -> bool:
         old, pinned = self._old, self._pinned
@@ -231,6 +236,8 @@ class Attempt:
 
     def _recompute(self, advance: Advance | None, action: Action, reason: str) -> Refresh:
         before, compiled, plan = self._before, self._compiled, advance.plan if advance else None
+        if advance and advance.skipped:
+            advance.stages(reason, lambda reason: None)
         if compiled.reasons and compiled.reasons[0] not in reason:
             reason = f"{reason}; every refresh is FULL, as {'; '.join(compiled.reasons)}"
         sparing = action is Action.REINITIALIZE or bool(
@@ -311,7 +318,7 @@ class Attempt:
             self._stored_profiles,
             self._timings,
             self._bases,
-            compiled.fellows,
+            compiled.members,
         )
 
     def _finish(self, table: Stored) -> None:

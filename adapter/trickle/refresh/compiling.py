@@ -46,9 +46,9 @@ class Compiled:
     tables: Mapping[TableName, Snapshot | None]
     views: Mapping[TableName, str]
     fingerprint: str
-    #: For a member of a cycle: the whole cycle, and the digest of each other member's definition.
+    #: For a member of a cycle: the whole cycle, and a mark of each member as it was found.
     fixpoint: Fixpoint | None = None
-    fellows: Mapping[str, str] = field(default_factory=dict)
+    members: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def reasons(self) -> tuple[str, ...]:

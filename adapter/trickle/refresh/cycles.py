@@ -9,11 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from trickle.catalog.definition import Definition
 from trickle.catalog.status import Standing
 from trickle.catalog.stored import stored
 from trickle.errors import Code, TrickleError
 from trickle.lake.lake import Lake
 from trickle.lake.pins import SharedPins
+from trickle.lake.snapshot import Snapshot
 from trickle.planner.analysis import Analysis, clocks_of
 from trickle.planner.fingerprint import digest
 from trickle.planner.fixpoint import Fixpoint, why_not_monotone
@@ -27,15 +29,18 @@ _HINT = (
 
 
 def with_cycle(
-    lake: Lake, listed: Mapping[TableName, Standing], name: TableName, own: Compiled, pins: SharedPins
+    lake: Lake,
+    listed: Mapping[TableName, Standing],
+    name: TableName,
+    own: Compiled,
+    pins: SharedPins,
+    was_in_one: bool = False,
 ) -> Compiled:
     """`own`, or else the whole cycle in its place. Raises `TrickleError` for a cycle that is not allowed."""
-    compiled = {name: own}
+    compiled, may_be_in_one = {name: own}, was_in_one or own.definition.config.allow_circular
 
     def sources(table: TableName) -> Collection[TableName]:
-        found = (
-            stored(lake, table) if own.definition.config.allow_circular and table not in compiled else None
-        )
+        found = stored(lake, table) if may_be_in_one and table not in compiled else None
         if found and found.definition and found.definition.config.allow_circular:
             with lake.configured(found.definition.settings):
                 lake.assume(found.definition.schema, {})
@@ -55,6 +60,11 @@ def with_cycle(
     return _joined(name, {member: compiled[member] for member in members})
 
 
+def member_mark(definition: Definition, table: Snapshot | None) -> str:
+    """Changes with a member's query; and with its columns, since new ones mean a new table."""
+    return digest(definition.digest, table.id if table else None)
+
+
 def _paths(
     start: TableName, sources: Callable[[TableName], Collection[TableName]]
 ) -> dict[TableName, list[TableName]]:
@@ -72,13 +82,14 @@ def _paths(
 def _joined(name: TableName, members: Mapping[TableName, Compiled]) -> Compiled:
     own, parts = members[name], members.values()
     analyses = {table: _checked(table, each, members, own) for table, each in members.items()}
+    read = {table: at for each in parts for table, at in each.tables.items()}
     return replace(
         own,
-        tables={table: at for each in parts for table, at in each.tables.items() if table not in members},
+        tables={table: at for table, at in read.items() if table not in members},
         views={view: identity for each in parts for view, identity in each.views.items()},
         fingerprint=digest([each.fingerprint for each in parts]),
         fixpoint=Fixpoint(analyses, own.definition.config.max_fixpoint_iterations),
-        fellows={str(table): each.definition.digest for table, each in members.items() if table != name},
+        members={str(n): member_mark(each.definition, read.get(n)) for n, each in members.items()},
     )
 
 

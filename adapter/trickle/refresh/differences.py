@@ -32,8 +32,8 @@ def _causes(old: Definition | None, frontier: Frontier, new: Compiled) -> Iterat
     for key, value in definition.settings.items():
         if old and old.settings.get(key) != value:
             yield f"{key} changed from {old.settings.get(key)} to {value}"
-    if frontier.cycle != new.fellows:
-        yield "another table of its cycle changed"
+    if frontier.cycle != new.members:
+        yield "its cycle changed"
     for view, identity in new.views.items():
         if frontier.views.get(str(view), identity) != identity:
             yield f"the view {view} changed"

@@ -17,11 +17,15 @@ Graph = Mapping[TableName, Collection[TableName]]
 def graph_of(tables: Mapping[TableName, tuple[Definition, Standing]]) -> Graph:
     """For each table, those above it: its sources, and its ancestors in dbt's graph."""
     by_text = {str(name): name for name in tables}
+    circular = {str(name) for name, (definition, _) in tables.items() if definition.config.allow_circular}
+
+    def needs(definition: Definition, standing: Standing) -> set[str]:
+        ancestors = set(definition.model.ancestors if definition.model else ())
+        # Members of a cycle need no order among themselves, and dbt's may contradict their sources'.
+        return {*standing.sources, *(ancestors - circular if definition.config.allow_circular else ancestors)}
+
     return {
-        name: sorted(
-            {by_text[each] for each in (*standing.sources, *_ancestors(definition)) if each in by_text}
-        )
-        for name, (definition, standing) in tables.items()
+        name: sorted(by_text[each] for each in needs(*both) & by_text.keys()) for name, both in tables.items()
     }
 
 
@@ -71,7 +75,3 @@ def above(graph: Graph, table: TableName) -> set[TableName]:
         found |= new
         waiting += new
     return found
-
-
-def _ancestors(definition: Definition) -> Collection[str]:
-    return definition.model.ancestors if definition.model else ()

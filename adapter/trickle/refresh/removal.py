@@ -21,9 +21,14 @@ def drop(lake: Lake, state: State, names: Sequence[TableName], cascade: bool) ->
     waiting = list(names)
     while waiting:
         name = waiting.pop()
-        stream_table(lake, name)
+        frontier = stream_table(lake, name)[0].frontier
+        cycle = [
+            each for each in map(TableName.parse, frontier.cycle if frontier else ()) if stored(lake, each)
+        ]
         readers[name] = state.readers(lake, name)
-        others = [reader for reader in readers[name] if reader not in names and reader not in readers]
+        others = [
+            reader for reader in (*readers[name], *cycle) if reader not in names and reader not in readers
+        ]
         if others and not cascade:
             cause = f"Other stream tables read it: {', '.join(map(str, others))}"
             raise TrickleError(

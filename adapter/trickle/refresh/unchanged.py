@@ -13,6 +13,7 @@ from trickle.lake.lake import Lake
 from trickle.lake.pins import SharedPins
 from trickle.lake.snapshot import snapshot
 from trickle.planner.fingerprint import digest
+from trickle.refresh.cycles import member_mark
 from trickle.syntax.names import TableName
 
 
@@ -36,7 +37,7 @@ class Lookout:
         try:
             if any(self._version(name) != (at.id, at.version) for name, at in frontier.sources.items()):
                 return False
-            if any(self._digest(name) != was for name, was in frontier.cycle.items()):
+            if any(self._mark(name) != was for name, was in frontier.cycle.items()):
                 return False
             if frontier.clock or frontier.functions:
                 self._lake.assume(definition.schema, definition.settings)
@@ -56,9 +57,9 @@ class Lookout:
         """To be called when `table` has been written."""
         self._versions.pop(str(table), None)
 
-    def _digest(self, name: str) -> str | None:
+    def _mark(self, name: str) -> str | None:
         table = stored(self._lake, TableName.parse(name))
-        return table.definition.digest if table and table.definition else None
+        return member_mark(table.definition, table.snapshot) if table and table.definition else None
 
     def _version(self, name: str) -> tuple[str, int] | None:
         if name not in self._versions:

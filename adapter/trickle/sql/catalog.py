@@ -23,6 +23,8 @@ class Table:
     columns: Schema
     #: Its CHAR(n) columns.
     padded: frozenset[str] = frozenset()
+    #: Its columns that `session_window()` made.
+    sessions: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

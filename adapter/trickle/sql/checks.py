@@ -62,6 +62,20 @@ def check_padding(root: Operator, context: Context) -> None:
                 raise UnsupportedError("a CHAR(n) column is compared; store it as a STRING or VARCHAR")
 
 
+def check_sessions(root: Operator, context: Context) -> None:
+    """Spark merges sessions that overlap each time it groups by them. We do so only the first time."""
+    merged = set(context.stored_sessions)
+    for operator in walk(root) if merged or context.sessions else ():
+        if isinstance(operator, Project):
+            merged |= {column for column, source in operator.carried.items() if source in merged}
+        elif isinstance(operator, Aggregate):
+            if not merged.isdisjoint(operator.keys):
+                raise UnsupportedError(
+                    "rows are grouped by a session_window() again; group by its start and end"
+                )
+            merged |= context.sessions.intersection(operator.keys)
+
+
 def _compares(node: Node) -> bool:
     is_test = isinstance(node, exp.Predicate | exp.Case) and not isinstance(node, exp.Is | exp.Like)
     return is_test or function_name(node) in ("decode", "equal_null", "nullif")

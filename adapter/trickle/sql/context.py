@@ -32,6 +32,9 @@ class Context:
         self.functions: dict[str, str] = {}
         self.views: dict[TableName, Relation] = {}
         self.padded: set[Column] = set()
+        #: The results of `session_window()`: those that sources hold, and those of the query's own calls.
+        self.stored_sessions: set[Column] = set()
+        self.sessions: set[Column] = set()
         #: The results of IN (subquery).
         self.memberships: set[Column] = set()
         self.dropped_an_order = False

@@ -10,7 +10,7 @@ from sqlglot.errors import SqlglotError
 from trickle.operators.operator import Operator
 from trickle.sql import limits
 from trickle.sql.catalog import Catalog, UnsupportedError
-from trickle.sql.checks import check_memberships, check_padding, check_shape
+from trickle.sql.checks import check_memberships, check_padding, check_sessions, check_shape
 from trickle.sql.context import Context, Environment
 from trickle.sql.queries import resolve_query
 from trickle.sql.rewrites.links import linked
@@ -39,6 +39,7 @@ def resolve(text: str, schema: str, catalog: Catalog) -> Resolved:
         root = context.renamed(relation.operator, relation.columns)
         check_shape(root, context)
         check_memberships(root, context)
+        check_sessions(root, context)
         root = pruned(linked(root, context))
         check_padding(root, context)
         return Resolved(root, context, tuple(relation.names))

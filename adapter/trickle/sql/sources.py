@@ -99,8 +99,10 @@ def _table(node: Node, env: Environment) -> Relation:
     elif version := node.args.get("version"):
         relation = _at_version(found, version, env)
     else:
-        context.padded.update(c for c, name in zip(columns, names, strict=True) if name in found.padded)
-        relation = Relation.of(Scan(found.name, dict(zip(columns, names, strict=True))), names, columns)
+        fields = dict(zip(columns, names, strict=True))
+        context.padded.update(c for c, name in fields.items() if name in found.padded)
+        context.stored_sessions.update(c for c, name in fields.items() if name in found.sessions)
+        relation = Relation.of(Scan(found.name, fields), names, columns)
     return relation.called((found.name.catalog or "spark_catalog", found.name.schema, found.name.table))
 
 

@@ -75,6 +75,12 @@ def stored_value(column: Column) -> Node:
 def read_value(name: str, type: DataType, table: str | None = None) -> Node:
     """A table's column `name`, as a value of `type`."""
     column = exp.Column(this=identifier(name), table=table and exp.to_identifier(table))
+    if type.kind == "struct" and [field for field, _ in type.fields] == ["start", "end"]:
+        # Spark merges the groups of a column that `session_window()` once made, so ours must be a new value.
+        fresh = sql(
+            "case when x is not null then named_struct('start', (x).start, 'end', (x).`end`) end", x=column
+        )
+        return cast(fresh, type)
     return cast(column, type) if type.stored != type else column
 
 

@@ -38,6 +38,7 @@ def in_spans(rows: Operator, call: Node, span: Column, keys: Sequence[Node], con
     if len(others) == len(keys):
         raise UnsupportedError("session_window() is not itself a key of the GROUP BY")
     own = context.names.copy(span)
+    context.sessions.add(span)
     return _merged(Expand(rows, unmarked, (own,)), own, span, others, context)
 
 
