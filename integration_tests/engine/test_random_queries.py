@@ -7,6 +7,7 @@ import pytest
 from integration_tests.engine.oracle import INCREMENTAL, assert_equals_query, feeds_on
 from tests.fuzz import generate_group
 from tests.fuzz.bags import ORACLE_TOLERANCE
+from tests.fuzz.functions import PYTHON_FUNCTION, SQL_FUNCTION
 from tests.fuzz.script import as_case, column_list, insert, steps
 
 
@@ -18,7 +19,7 @@ def pytest_generate_tests(metafunc):
 
 def test_random_queries(engine, schema, seed, size):
     spark = engine.spark
-    scenarios = generate_group(seed, size)
+    scenarios = generate_group(seed, size, schema)
     tables = {f"{schema}.query_{at}": scenario for at, scenario in enumerate(scenarios)}
     failures, recomputes = [], []
 
@@ -30,6 +31,8 @@ def test_random_queries(engine, schema, seed, size):
         except Exception as error:
             failures.append(f"{table}: {str(error)[:2000]}\n{as_case(tables.pop(table))}")
 
+    spark.sql(f"create function {SQL_FUNCTION}")
+    spark.udf.register(PYTHON_FUNCTION, lambda number: number and number // 2, "bigint")
     with feeds_on(spark):
         for source in scenarios[0].sources:
             spark.sql(f"create table {source.name} ({column_list(source)})")

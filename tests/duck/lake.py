@@ -75,6 +75,10 @@ class DuckLake:
             self.execute(f"create temp table {name}_feed ({listed}, _change_type string, _version int)")
         self.deletions[name] = set()
 
+    def keep_first_version(self, name):
+        """What `version as of` reads from here on."""
+        self.execute(f"create temp table {name}_first as from {name}")
+
     def create_view(self, name, text):
         self.catalog.add_view(name, text)
 
@@ -162,6 +166,12 @@ def _values(rows):
 def _literal(value):
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, dict):
+        return (
+            f"struct_pack({', '.join(f'{name} := {_literal(field)}::int' for name, field in value.items())})"
+        )
+    if isinstance(value, bytes):
+        return f"unhex('{value.hex()}')"
     if isinstance(value, float):
         return f"cast('{value}' as double)"
     if isinstance(value, str | date):

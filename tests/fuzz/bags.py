@@ -48,7 +48,7 @@ def difference(
 
 @dataclass(frozen=True)
 class _Special:
-    """A float that `==` gets wrong."""
+    """A value that `==` gets wrong."""
 
     text: str
 
@@ -69,6 +69,9 @@ def _comparable(value: object) -> object:
             return frozenset(map(_comparable, value.items()))
         case bytearray():
             return bytes(value)
+        case _ if hasattr(value, "toJson"):
+            # Spark's variants are equal only to themselves.
+            return _Special(value.toJson())
     return value
 
 

@@ -21,5 +21,9 @@ ALL = CORE | {
     *("grouping sets", "rollup", "cube", "grouping()", "group by all", "pivot", "unpivot"),
     *("window frame", "window over aggregate", "order by", "limit", "offset", "limit 0", "recursion"),
     *("using", "natural", "star except", "lateral alias", "values", "range", "hint"),
-    *("backticks", "letter case", "clock"),
+    *("backticks", "letter case", "three-part name", "time travel", "clock"),
+    *("lambda", "sql function", "struct", "binary"),
 }
+
+#: Also what DuckDB lacks or reads otherwise, so that only Spark can be the oracle.
+ON_SPARK = ALL | {"map", "variant", "nan", "negative zero", "collation", "time window", "python function"}

@@ -14,6 +14,18 @@ Row = tuple
 FIRST_DAY = date(2024, 2, 28)
 ROUNDS = 2
 
+
+@dataclass(frozen=True)
+class Written:
+    """A value that only Spark is given, as its SQL."""
+
+    sql: str
+
+
+def _written(template: str, *values: str) -> tuple[Written, ...]:
+    return tuple(Written(template.format(value)) for value in values)
+
+
 DOMAINS: dict[Type, tuple] = {
     Type.INTEGER: (0, 1, 2, 3),
     Type.STRING: ("a", "b", "A", "ab", ""),
@@ -22,6 +34,11 @@ DOMAINS: dict[Type, tuple] = {
     Type.DOUBLE: (-1.5, 0.0, 0.25, 1.0, 2.5),
     Type.DECIMAL: tuple(map(Decimal, ("-2.25", "0.00", "0.10", "1.50", "3.33"))),
     Type.ARRAY: ([], [1], [1, 1], [2, 3], [0, None, 2], [None]),
+    Type.STRUCT: tuple({"a": a, "b": b} for a, b in ((1, 2), (1, None), (None, None), (2, 2))),
+    Type.BINARY: (b"", b"a", b"A", b"ab"),
+    Type.MAP: _written("cast(map({}) as map<string,int>)", "", "'a', 1", "'a', 1, 'b', 2", "'b', 2, 'a', 1"),
+    Type.VARIANT: _written("parse_json('{}')", "null", "1", '"1"', '{"a":1}', '{"a":2,"b":[]}'),
+    Type.SIGNED: _written("double('{}')", "0.0", "-0.0", "NaN", "1.0"),
 }
 
 #: A name has the same type in every source, so USING and NATURAL always find something to join on.
@@ -35,7 +52,15 @@ COLUMNS = {
     "f": ("double", Type.DOUBLE, DOMAINS[Type.DOUBLE]),
     "m": ("decimal(9,2)", Type.DECIMAL, DOMAINS[Type.DECIMAL]),
     "xs": ("array<int>", Type.ARRAY, DOMAINS[Type.ARRAY]),
+    "r": ("struct<a:int,b:int>", Type.STRUCT, DOMAINS[Type.STRUCT]),
+    "y": ("binary", Type.BINARY, DOMAINS[Type.BINARY]),
+    "mp": ("map<string,int>", Type.MAP, DOMAINS[Type.MAP]),
+    "vr": ("variant", Type.VARIANT, DOMAINS[Type.VARIANT]),
+    "z": ("double", Type.SIGNED, DOMAINS[Type.SIGNED]),
+    "g": ("double", Type.DOUBLE, _written("double('{}')", "NaN", "Infinity", "-Infinity", "1.0", "2.5")),
 }
+#: The columns that a source has only where a construct is allowed.
+RARE = {"r": "struct", "y": "binary", "mp": "map", "vr": "variant", "z": "negative zero", "g": "nan"}
 
 
 @dataclass(frozen=True)
@@ -74,10 +99,12 @@ class Round:
     today: date
 
 
-def draw_sources(rng: Random) -> tuple[Source, ...]:
+def draw_sources(rng: Random, constructs: frozenset[str]) -> tuple[Source, ...]:
+    common = [name for name in COLUMNS if name not in ("k", "v", *RARE)]
     sources = []
     for index in range(3):
-        names = ["k", "v", *rng.sample(list(COLUMNS)[2:], rng.randint(1, 3))]
+        names = ["k", "v", *rng.sample(common, rng.randint(1, 3))]
+        names += [name for name, construct in RARE.items() if construct in constructs and rng.random() < 0.2]
         rows: list[Row] = []
         for _ in range(0 if rng.random() < 0.03 else rng.randint(4, 9)):
             rows.append(_row(rng, names, rows))
@@ -110,7 +137,7 @@ def draw_rounds(rng: Random, sources: Sequence[Source], clock: bool) -> tuple[Ro
 
 
 def literal(value: object) -> str:
-    """A value in Spark SQL. Outside arrays, DuckDB reads it the same."""
+    """A value in Spark SQL. DuckDB reads those of the ordered types the same."""
     match value:
         case None:
             return "null"
@@ -124,6 +151,12 @@ def literal(value: object) -> str:
             return f"cast({value} as double)"
         case list():
             return f"cast(array({', '.join(map(literal, value))}) as array<int>)"
+        case dict():
+            return f"cast(struct({', '.join(map(literal, value.values()))}) as struct<a:int,b:int>)"
+        case bytes():
+            return f"X'{value.hex()}'"
+        case Written():
+            return value.sql
     return str(value)
 
 

@@ -20,6 +20,8 @@ class Draw:
     budget: int
     #: Draws a whole query. Queries and their parts nest in each other, and this unties the imports.
     query: Callable[[Draw], Query]
+    #: Where the sources are.
+    schema: str
     view_prefix: str = ""
     ctes: list[Named] = field(default_factory=list)
     names: int = 0

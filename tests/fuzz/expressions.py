@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tests.fuzz.data import DOMAINS, literal
 from tests.fuzz.draw import Draw, of_type
+from tests.fuzz.functions import rare_call
 from tests.fuzz.tree import NUMBERS, ORDERED, Expr, Node, Type
 
 TRUE = Expr("true", type=Type.CONDITION)
@@ -54,6 +55,8 @@ def anything(draw: Draw, columns: Sequence[Expr], types: Sequence[Type] = ORDERE
 def value(draw: Draw, columns: Sequence[Expr], type: Type, depth: int = 1) -> Expr:
     if depth <= 0:
         return column(draw, columns, type)
+    if call := rare_call(draw, columns, type):
+        return call
 
     def operand() -> Expr:
         return value(draw, columns, type, depth - draw.rng.randint(1, 2))
@@ -141,6 +144,20 @@ def array(draw: Draw, columns: Sequence[Expr]) -> Expr:
         return draw.rng.choice(found)
     elements = (column(draw, columns, Type.INTEGER), value(draw, columns, Type.INTEGER))
     return Expr("array({0}, {1})", elements, "[{0}, {1}]", type=Type.ARRAY)
+
+
+def any_of_type(draw: Draw, columns: Sequence[Expr], type: Type) -> Expr:
+    """Like `anything`, for every exact type."""
+    if type in ORDERED:
+        return anything(draw, columns, (type,))
+    if type is Type.ARRAY:
+        return array(draw, columns)
+    if found := of_type(columns, type):
+        return draw.rng.choice(found)
+    if type is Type.BINARY:
+        return Expr("cast({0} as binary)", (column(draw, columns, Type.STRING),), "encode({0})", type=type)
+    fields = tuple(Node("cast({0} as int)", (column(draw, columns, Type.INTEGER),)) for _ in "ab")
+    return Expr("named_struct('a', {0}, 'b', {1})", fields, "struct_pack(a := {0}, b := {1})", type=type)
 
 
 def unnested(outer: bool) -> str:

@@ -73,6 +73,18 @@ def grouping_sets(draw: Draw, form: str) -> Query:
     return block(draw, [item(draw, output) for output in outputs], relation, tail)
 
 
+def in_time_windows(draw: Draw) -> Query:
+    relation = from_clause(draw)
+    name, spans = draw.rng.choice(
+        (("window", "'2 days'"), ("window", "'2 days', '1 day'"), ("session_window", "'30 hours'"))
+    )
+    day, key = (column(draw, relation.columns, *types) for types in ((Type.DATE,), ORDERED))
+    start = Expr(f"cast({name}.start as date)", type=Type.DATE)
+    tail = Node(f" group by {{1}}, {name}(cast({{0}} as timestamp), {spans})", (day, key))
+    listed = items(draw, [key, start, *_results(draw, relation)])
+    return block(draw, listed, relation, tail).using("time window")
+
+
 def corr(draw: Draw) -> Query:
     """Spark's corr raises for a group in which an argument does not vary, so each row gets a shifted twin."""
     relation = from_clause(draw)

@@ -64,6 +64,8 @@ def _on(draw: Draw, left: Relation, right: Relation) -> Items:
         a, b = matching(draw, left.qualified, right.qualified)
         if draw.chance(0.1):
             a = value(draw, left.qualified, a.type)
+        if a.type is Type.STRING and draw.chance(0.4, "collation"):
+            return predicate("(collate({0}, 'UTF8_LCASE') = {1})", a, b).using("collation")
         return null_safe_equal(a, b).using("null-safe join") if draw.chance(0.2) else comparison(a, "=", b)
 
     def inequality() -> Expr:

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from tests.fuzz.draw import Draw, of_type
-from tests.fuzz.expressions import anything, array, item, shape
-from tests.fuzz.groupings import corr, global_aggregate, grouped, grouping_sets, pivot, unpivot
+from tests.fuzz.expressions import any_of_type, anything, item, shape
+from tests.fuzz.groupings import (
+    corr,
+    global_aggregate,
+    grouped,
+    grouping_sets,
+    in_time_windows,
+    pivot,
+    unpivot,
+)
 from tests.fuzz.joins import from_clause
 from tests.fuzz.selects import distinct, projection, top, where, windowed
-from tests.fuzz.tree import EXACT, Query, Type, fixed
+from tests.fuzz.tree import EXACT, Query, fixed
 
 _BLOCKS = {
     "filter": (30, projection),
@@ -19,6 +27,7 @@ _BLOCKS = {
     "corr": (0.5, corr),
     "pivot": (1.5, pivot),
     "unpivot": (1.5, unpivot),
+    "time window": (3, in_time_windows),
 }
 _GROUPING_SETS = {"grouping sets": 1.5, "rollup": 1.5, "cube": 1.5}
 _SETS = {"union all": 7, "union": 2, "intersect": 1.5, "intersect all": 1.5, "except": 1.5, "except all": 1.5}
@@ -52,14 +61,6 @@ def _set_operation(draw: Draw, form: str) -> Query:
 def _branch(draw: Draw, first: Query) -> Query:
     """A block with the types of `first`, under names of its own."""
     relation = from_clause(draw)
-    listed = [
-        item(
-            draw,
-            array(draw, relation.columns)
-            if type is Type.ARRAY
-            else anything(draw, relation.columns, (type,)),
-        )
-        for _, type in first.columns
-    ]
+    listed = [item(draw, any_of_type(draw, relation.columns, type)) for _, type in first.columns]
     parts = (fixed(listed), relation.node, where(draw, relation))
     return Query("select {0} from {1}{2}", parts, columns=shape(listed))

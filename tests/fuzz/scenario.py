@@ -8,10 +8,12 @@ from datetime import date
 from functools import cached_property
 from random import Random
 
+from tests.duck.catalog import SCHEMA
 from tests.fuzz import queries
-from tests.fuzz.constructs import ALL
+from tests.fuzz.constructs import ALL, ON_SPARK
 from tests.fuzz.data import FIRST_DAY, Round, Source, draw_rounds, draw_sources, literal
 from tests.fuzz.draw import Draw
+from tests.fuzz.functions import with_python_call
 from tests.fuzz.tree import Node, Table, definitions, statement
 
 
@@ -51,25 +53,26 @@ class Scenario:
         return self.query.duck_sql
 
 
-def generate(seed: int, constructs: Iterable[str] = ALL) -> Scenario:
+def generate(seed: int, constructs: frozenset[str] = ALL) -> Scenario:
     """The scenario of a seed. `constructs` says which may be used besides those of CORE."""
     rng = Random(seed)
-    sources = draw_sources(rng)
-    query = _query(rng, constructs, sources, "")
+    sources = draw_sources(rng, constructs)
+    query = _query(rng, constructs, sources, SCHEMA, "")
     sources = sources_read(query, sources)
     return Scenario(seed, sources, query, draw_rounds(rng, sources, clock="clock" in _constructs(query)))
 
 
-def generate_group(seed: int, size: int, constructs: Iterable[str] = ALL) -> list[Scenario]:
-    """Scenarios that differ only in their queries, for a back end on which writes are dear.
+def generate_group(seed: int, size: int, schema: str = SCHEMA) -> list[Scenario]:
+    """Scenarios that differ only in their queries, for Spark, where writes are dear.
 
     Their clock stands still, and their views have different names.
     """
     rng = Random(seed)
-    sources = draw_sources(rng)
+    sources = draw_sources(rng, ON_SPARK)
     rounds = draw_rounds(rng, sources, clock=False)
     return [
-        Scenario(seed, sources, _query(rng, constructs, sources, f"q{at}_"), rounds) for at in range(size)
+        Scenario(seed, sources, _query(rng, ON_SPARK, sources, schema, f"q{at}_"), rounds)
+        for at in range(size)
     ]
 
 
@@ -78,9 +81,12 @@ def sources_read(query: Node, sources: Iterable[Source]) -> tuple[Source, ...]:
     return tuple(source for source in sources if source.name in names)
 
 
-def _query(rng: Random, constructs: Iterable[str], sources: tuple[Source, ...], view_prefix: str) -> Node:
+def _query(
+    rng: Random, constructs: frozenset[str], sources: tuple[Source, ...], schema: str, view_prefix: str
+) -> Node:
     budget = rng.choice((1, 2, 2, 3, 3, 4, 5))
-    return queries.query(Draw(rng, frozenset(constructs), sources, budget, queries.query, view_prefix))
+    draw = Draw(rng, constructs, sources, budget, queries.query, schema, view_prefix)
+    return with_python_call(draw, queries.query(draw))
 
 
 def _constructs(query: Node) -> frozenset[str]:

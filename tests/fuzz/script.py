@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tests.fuzz.data import Change, Row, Source, literal
+from tests.fuzz.data import Change, Row, Source, Written, literal
+from tests.fuzz.functions import SQL_FUNCTION
 from tests.fuzz.scenario import Scenario
 
 
@@ -16,6 +17,8 @@ def as_case(scenario: Scenario, about: str = "a random scenario") -> str:
     for source in scenario.sources:
         lines.append(f"create table {source.name} ({column_list(source)});")
         lines += [f"{text};" for text in insert(source.name, source.rows)]
+    if "sql function" in scenario.constructs:
+        lines.append(f"create function {SQL_FUNCTION};")
     lines += [f"create view {name} as {text};" for name, text in scenario.views.items()]
     lines += ["-- query", f"{scenario.spark_sql};"]
     for round, statements in zip(scenario.rounds, steps(scenario), strict=True):
@@ -46,7 +49,7 @@ def _statements(source: Source, before: Sequence[Row], change: Change) -> list[s
     if not change.deleted:
         return insert(source.name, change.inserted)
     tests = (
-        " and ".join(f"{name} <=> {literal(value)}" for name, value in zip(source.columns, row, strict=True))
+        " and ".join(_same(name, value) for name, value in zip(source.columns, row, strict=True))
         for row in change.deleted
     )
     delete = f"delete from {source.name} where {' or '.join(f'({test})' for test in dict.fromkeys(tests))}"
@@ -54,6 +57,13 @@ def _statements(source: Source, before: Sequence[Row], change: Change) -> list[s
         delete,
         *insert(source.name, change.applied_to([row for row in before if row in change.deleted])),
     ]
+
+
+def _same(name: str, value: object) -> str:
+    if value is None:
+        return f"{name} is null"
+    template = "to_json(array({}))" if isinstance(value, Written) else "{}"
+    return f"{template.format(name)} <=> {template.format(literal(value))}"
 
 
 def insert(name: str, rows: Sequence[Row]) -> list[str]:

@@ -22,7 +22,19 @@ from tests.fuzz.expressions import (
 )
 from tests.fuzz.joins import from_clause
 from tests.fuzz.subqueries import subquery_condition, subquery_value, wants_subquery
-from tests.fuzz.tree import EXACT, NOTHING, ORDERED, Expr, Items, Node, Query, Type, conjunction, fixed
+from tests.fuzz.tree import (
+    EXACT,
+    HANDED_ON,
+    NOTHING,
+    ORDERED,
+    Expr,
+    Items,
+    Node,
+    Query,
+    Type,
+    conjunction,
+    fixed,
+)
 from tests.fuzz.windows import positional_window, tie_blind_window
 
 
@@ -30,7 +42,7 @@ def projection(draw: Draw) -> Query:
     relation = from_clause(draw)
     if relation.alias and draw.chance(0.15):
         return _star(draw, relation)
-    listed = items(draw, _outputs(draw, relation, (*EXACT, Type.INEXACT)))
+    listed = items(draw, _outputs(draw, relation, (*EXACT, *HANDED_ON)))
     if draw.chance(0.2, "lateral alias") and (named := [each for each in listed if _can_be_reread(each)]):
         earlier = draw.rng.choice(named)
         reference = Expr(earlier.name, uses=("lateral alias",), type=earlier.type)

@@ -32,7 +32,12 @@ def table(draw: Draw, nesting: float = 0.45) -> Relation:
 
 def source(draw: Draw) -> Relation:
     picked = draw.rng.choice(draw.sources)
-    return aliased(draw, Table(picked.name), picked.types)
+    node: Node = Table(picked.name)
+    if draw.chance(0.03, "three-part name"):
+        node = Node(f"spark_catalog.{draw.schema}.{{0}}", (node,), "{0}", ("three-part name",))
+    elif picked.rows and draw.chance(0.01, "time travel"):
+        node = Node("{0} version as of 1", (node,), "{0}_first", ("time travel",))
+    return aliased(draw, node, picked.types)
 
 
 def constant_table(draw: Draw) -> Relation | None:

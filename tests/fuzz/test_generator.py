@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.fuzz import ALL, CORE, generate, generate_group, shrink
+from tests.fuzz import ALL, CORE, ON_SPARK, generate, generate_group, shrink
 from tests.fuzz.bags import difference
 from tests.fuzz.script import as_case
 
@@ -14,6 +14,11 @@ from tests.fuzz.script import as_case
 def test_every_allowed_construct_is_used_and_no_other(constructs):
     used = Counter(name for seed in range(2000) for name in generate(seed, constructs).constructs)
     assert set(used) == constructs
+
+
+def test_spark_is_given_every_construct():
+    groups = (generate_group(seed, 20) for seed in range(100))
+    assert {name for group in groups for each in group for name in each.constructs} == ON_SPARK
 
 
 def test_a_seed_always_gives_the_same_scenario():

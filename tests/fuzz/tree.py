@@ -19,6 +19,13 @@ class Type(Enum):
     DECIMAL = auto()
     #: Never sorted or compared: the engines order NULL elements differently.
     ARRAY = auto()
+    STRUCT = auto()
+    BINARY = auto()
+    #: Spark cannot compare these two, so they are only handed on, or read by a function.
+    MAP = auto()
+    VARIANT = auto()
+    #: A double that may be -0.0. It is treated like a map, since a group could show either zero.
+    SIGNED = auto()
     #: Depends on rounding, so it is only ever handed on to the output.
     INEXACT = auto()
     #: A predicate in a place where NULL counts as false.
@@ -27,7 +34,8 @@ class Type(Enum):
 
 NUMBERS = (Type.INTEGER, Type.DOUBLE, Type.DECIMAL)
 ORDERED = (*NUMBERS, Type.STRING, Type.BOOLEAN, Type.DATE)
-EXACT = (*ORDERED, Type.ARRAY)
+EXACT = (*ORDERED, Type.ARRAY, Type.STRUCT, Type.BINARY)
+HANDED_ON = (Type.INEXACT, Type.MAP, Type.VARIANT, Type.SIGNED)
 
 
 @dataclass(frozen=True, eq=False)

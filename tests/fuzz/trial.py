@@ -56,6 +56,8 @@ def _play(scenario: Scenario, lake: DuckLake, trial: Trial) -> None:
     lake.today = scenario.today
     for source in scenario.sources:
         lake.create(source.name, dict(source.columns), list(source.rows))
+        if "time travel" in scenario.constructs:
+            lake.keep_first_version(source.name)
     expected = _oracle(scenario, lake, scenario.today)
     for name, text in scenario.views.items():
         lake.create_view(name, text)
