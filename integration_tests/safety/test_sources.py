@@ -161,3 +161,21 @@ def test_names_resolve_in_the_schema_that_they_were_written_in(shop):
 
     with pytest.raises(TrickleError, match="MISSING_SOURCE"):
         shop.engine.refresh("m")
+
+
+def test_rows_that_the_query_never_evaluates_fail_no_refresh(shop):
+    shop.source()
+    totals = "select g + 0 as g, sum(v div (g + 1)) as total from t group by 1"
+    shop.deploy(f"{totals} having g = 1", "alone")
+    shop.deploy(f"with s as ({totals}) select total from s where g = 1 union all select 0 from s where g = 0")
+    assert shop.stages("alone") and shop.stages()
+
+    shop.sql("insert into t values (7, -1, 70), (8, 1, 80)")
+    assert shop.refresh("alone").action == "DIFFERENTIAL"
+    assert "cannot be built: [DIVIDE_BY_ZERO]" in shop.refresh().reason
+    assert shop.refresh().action == "NO_DATA"
+
+    shop.sql("delete from t where g = -1")
+    shop.refresh()
+    shop.sql("insert into t values (9, 1, 90)")
+    assert shop.refresh().action == "DIFFERENTIAL"

@@ -23,6 +23,10 @@ INSERT INTO rn VALUES
   (3, 30, named_struct('x', 3, 'y', 'r'), map('X', 2, 'x', 3), NULL, array(named_struct('x', 20, 'y', 'c')), '{"a":"1"}', X'FF80', 'abcd', -123456789012345678901234567.1234567891, TIMESTAMP_NTZ '1582-10-10 00:00:00'),
   (4, 40, named_struct('x', 4, 'y', 'p'), map('x', 1), array(3, 3), array(named_struct('x', 10, 'y', 'd')), 'null', NULL, NULL, NULL, NULL),
   (5, 50, NULL, NULL, array(2), NULL, NULL, X'0000', '', 1, TIMESTAMP_NTZ '2024-11-03 01:30:00');
+CREATE VIEW sorted AS SELECT * FROM rt ORDER BY id DESC;
+SET spark.sql.parser.escapedStringLiterals = true;
+CREATE VIEW escaped AS SELECT s FROM rt WHERE s RLIKE '\s';
+RESET spark.sql.parser.escapedStringLiterals;
 -- changes
 INSERT INTO rt VALUES (8, 3, 11, 'o''clock', double('-0.0'), 3.33, TIMESTAMP '2024-03-10 05:00:00', false), (9, 4, NULL, 'B', double('NaN'), 0.01, TIMESTAMP '2024-03-11 07:00:00', true), (10, 4, 1000, 'b', 2.5D, 7.00, TIMESTAMP '2024-03-13 00:00:00', NULL);
 UPDATE rt SET f = double('-0.0'), amt = 20.02 WHERE id = 2;
@@ -85,8 +89,8 @@ SELECT g, count(*) AS n FROM rt WHERE id = 6 GROUP BY ROLLUP (g);
 SELECT g, b, grouping_id() AS gid, grouping(b) AS gb, sum(g) AS sg FROM rt GROUP BY b, ROLLUP (g), CUBE (b);
 SELECT g, b, grouping_id() AS gid, count(*) AS n FROM rt GROUP BY g, b GROUPING SETS ((b), (b, g), (b), ());
 SELECT g, count(*) AS n FROM rt GROUP BY ROLLUP (g) HAVING sum(g) > 3;
-SELECT v + g AS t, count(*) AS n FROM rt GROUP BY GROUPING SETS ((g + v), (g, v));
-SELECT transform(arr, e -> e + 1) AS t, count(*) AS n FROM rn GROUP BY GROUPING SETS ((transform(arr, e -> e + 1)), (arr));
+SELECT v + g AS t, grouping_id() AS gid, count(*) AS n FROM rt GROUP BY GROUPING SETS ((g + v), (g, v));
+SELECT transform(arr, e -> e + 1) AS t, grouping_id() AS gid, count(*) AS n FROM rn GROUP BY GROUPING SETS ((transform(arr, e -> e + 1)), (arr));
 SELECT m.x AS lo, m.X AS up, count(*) AS n FROM rn GROUP BY m.x, m.X;
 SELECT g + 1 AS g, count(*) AS n FROM rt GROUP BY g HAVING EXISTS (SELECT 1 FROM rord WHERE oid = g);
 SELECT -g AS g, sum(v) AS v FROM rt GROUP BY g HAVING g > 1 AND v > 10;
@@ -119,6 +123,18 @@ SELECT id, s NOT LIKE ANY ('a%', '%s') AS x, s NOT ILIKE ALL ('a%', 'b%') AS y, 
 SELECT id, pos, key, to_json(value) AS j, value IS NULL AS n FROM rn, LATERAL variant_explode_outer(parse_json(js));
 SELECT pos, key, to_json(value) AS j, value IS NULL AS n FROM variant_explode(parse_json('[1, null, {"b": 1}]'));
 SELECT id | g & v AS bits, count(*) AS n FROM rt GROUP BY id | g, id, g, v;
+SELECT * FROM (SELECT g, nullif(s, 'A') AS s, 1 AS p FROM rt WHERE id IN (4, 5) UNION ALL SELECT 7, NULL, 1 UNION ALL SELECT 7, 'z', 1) PIVOT (first_value(s) FOR p IN (1 AS one));
+SELECT * FROM (SELECT g, b, v FROM rt WHERE id <> 2) PIVOT (first(v) AS a, last(v IGNORE NULLS) AS z FOR b IN (true AS yes, false AS no));
+SELECT cast(v AS STRING) AS x, v, grouping(string(v)) AS gx FROM rt GROUP BY ROLLUP (cast(v AS string), v);
+SELECT extract(YEAR FROM ts) AS y, month(ts) AS m, substr(s, 1, 1) AS c FROM rt GROUP BY CUBE (extract(year FROM ts), month(ts), substring(s, 1, 1), s);
+SELECT (id + g) + v AS t, cast(ts AS DATE) AS d FROM rt GROUP BY id + g + v, cast(ts AS date);
+SELECT id FROM rt WHERE false = (v IN (SELECT w FROM ru)) OR (true) <> (g IN (SELECT g FROM ru));
+SELECT id FROM rt WHERE EXISTS (SELECT 1 FROM ru WHERE ru.g = rt.g LIMIT 1) AND NOT EXISTS (SELECT 1 FROM ru LIMIT 0);
+SELECT id, e FROM rn LATERAL VIEW explode(arr) t e ORDER BY id, e LIMIT cast(3 AS INT);
+SELECT g, sum(v) AS v FROM rt GROUP BY g HAVING v IN (SELECT w FROM ru);
+SELECT g, max(current_date()) > DATE '2020-01-01' AS late, first(v IGNORE NULLS) IS NULL AS blank FROM rt GROUP BY g;
+SELECT id, concat(cast(ts AS DATE), ' 09:00') AS nine FROM rt WHERE ts < TIMESTAMP '09:00:00';
+SELECT cast(c AS BINARY) AS c FROM (SELECT 'b' COLLATE UTF8_LCASE AS c FROM rt INTERSECT SELECT name COLLATE UTF8_LCASE FROM ru);
 -- maintained
 SELECT id, count(*) OVER (ORDER BY ts RANGE BETWEEN INTERVAL 1 DAY PRECEDING AND CURRENT ROW) AS n, nth_value(v, 2) IGNORE NULLS OVER (ORDER BY id) AS second FROM rt;
 SELECT id, (SELECT count(*) FROM ru WHERE ru.g = rt.g HAVING count(*) < 2) AS n FROM rt;
@@ -164,5 +180,12 @@ SELECT id, nullif(c, 'ab') AS n, decode(c, 'ab', 1, 0) AS d, equal_null(c, 'ab')
 SELECT id FROM (SELECT id, c, row_number() OVER (ORDER BY id) AS r FROM rn) WHERE nullif(c, 'ab') IS NULL AND r > 0;
 SELECT id, t.x AS rx, y FROM rn LEFT JOIN LATERAL inline(recs) t;
 SELECT * FROM (SELECT k FROM ru) a, (SELECT oid, qty FROM rline) l PIVOT (sum(qty) FOR oid IN (1 AS one, 2 AS two));
-SELECT * FROM (SELECT g, nullif(s, 'A') AS s, 1 AS p FROM rt WHERE id IN (4, 5) UNION ALL SELECT 7, NULL, 1 UNION ALL SELECT 7, 'z', 1) PIVOT (first_value(s) FOR p IN (1 AS one));
+SELECT id FROM (SELECT id, v IN (SELECT w FROM ru) AS hit FROM rt) WHERE (false) = hit;
+SELECT g, last(v) IGNORE NULLS AS x FROM (SELECT * FROM rt ORDER BY id DESC) GROUP BY g;
+SELECT id, last(v) OVER (PARTITION BY g) AS x FROM (SELECT * FROM rt ORDER BY id DESC);
+SELECT collect_list(id) AS ids FROM sorted;
+SELECT id FROM rt WHERE ts < '09:00';
+SELECT s FROM escaped;
+SELECT id FROM rt -- from c:\
+WHERE id > 1;
 SELECT id FROM rt WHERE ts < 'tomorrow' AND cast(ts AS DATE) <= date('today');

@@ -3,6 +3,7 @@
 from functools import cache
 
 import duckdb
+from sqlglot import exp
 
 from tests.duck.dialect import DuckPrinter, spark_type
 from trickle.sql.catalog import FunctionKind, Table, UnsupportedError, View
@@ -38,7 +39,7 @@ class DuckCatalog:
 
     def describe(self, query):
         statement = DuckPrinter().statement(query)
-        if statement not in _described:
+        if statement not in _described or query.node.find(exp.Version):
             try:
                 relation = self._connection.sql(statement)
             except duckdb.BinderException as error:
@@ -55,7 +56,7 @@ class DuckCatalog:
         return None
 
 
-#: The planner's questions name no table, so their answers hold for every lake.
+#: Time travel aside, the planner's questions name no table, so their answers hold for every lake.
 _described = {}
 
 

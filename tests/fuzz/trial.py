@@ -52,15 +52,19 @@ def run(scenario: Scenario) -> Trial:
     return trial
 
 
-def _play(scenario: Scenario, lake: DuckLake, trial: Trial) -> None:
+def create_sources(scenario: Scenario, lake: DuckLake) -> None:
     lake.today = scenario.today
     for source in scenario.sources:
         lake.create(source.name, dict(source.columns), list(source.rows))
         if "time travel" in scenario.constructs:
             lake.keep_first_version(source.name)
-    expected = _oracle(scenario, lake, scenario.today)
     for name, text in scenario.views.items():
         lake.create_view(name, text)
+
+
+def _play(scenario: Scenario, lake: DuckLake, trial: Trial) -> None:
+    create_sources(scenario, lake)
+    expected = _oracle(scenario, lake, scenario.today)
     table = lake.stream_table(scenario.spark_sql)
     if wrong := _compare(expected, table.rows()):
         raise _FailedError(Failure("wrong rows at the first build", str(wrong)))

@@ -4,6 +4,8 @@ import pytest
 
 from tests.planner.shop import HINTS, order
 from trickle import TrickleError
+from trickle.sql.clock import reads_clock
+from trickle.syntax.parser import parse
 
 LINE_TOTALS = "(select order_id, sum({}) as total from lines group by order_id) t"
 
@@ -106,6 +108,8 @@ def test_others_name_none(lake, query):
             "random() decides which rows",
         ),
         ("select id from orders tablesample (10 percent)", "TABLESAMPLE"),
+        ("select last(id) over () as n from (select * from orders order by day)", "a subquery's ORDER BY"),
+        ("select id from orders -- c:\\\nwhere id > 1", "ends in a backslash"),
         ("select id from orders |> where id > 1 |> nonsense", "cannot parse"),
     ],
 )
@@ -146,3 +150,22 @@ def test_spelling_is_no_change_of_meaning(lake):
     assert plain == fingerprint("SELECT  o.ID /* key */ FROM Orders o WHERE `status`='open'")
     assert plain != fingerprint("select id from orders where status = 'Open'")
     assert plain != fingerprint("select customer as id from orders where status = 'open'")
+
+
+def test_a_stage_holds_only_the_groups_that_the_query_keeps(lake):
+    query = "select status, sum(cast(if(status = 'paid', '1', 'x') as int)) as n from orders group by status"
+    table = lake.stream_table(f"select * from ({query}) where status = 'paid' and n > 0", HINTS)
+    lake.change("orders", inserted=[order(4), order(5, status="paid")])
+
+    assert (table.refresh(), table.rows()) == ("TOTALS", [("paid", 2)])
+
+
+def test_a_key_of_grouping_sets_may_be_spelled_in_another_way(lake):
+    query = "select cast(id as STRING) x, id from orders where id = 1 group by rollup(cast(id as string), id)"
+    assert set(lake.stream_table(query, HINTS).rows()) == {("1", 1), ("1", None), (None, None)}
+
+
+def test_a_time_of_day_as_a_timestamp_reads_the_clock():
+    relative = ("timestamp '09:00:00'", "cast('9:00' as timestamp)", "date'today'")
+    fixed = ("time '09:00:00'", "interval '09:00' hour to minute", "timestamp '2024-01-01 09:00'", "'09:00'")
+    assert [words for words in (*relative, *fixed) if reads_clock(parse(words))] == [*relative]

@@ -7,6 +7,7 @@ import pytest
 from tests.duck.lake import DuckLake
 from tests.fuzz import ALL
 from tests.fuzz.scenario import generate
+from tests.fuzz.trial import create_sources
 from trickle.operators.interval import Pins
 from trickle.planner.feed import read_change
 from trickle.planner.sketch import Sketch
@@ -17,10 +18,7 @@ from trickle.sql.limits import deep_stack
 def test_any_plan_has_a_sketch_that_ends_in_an_edit(seeds):
     for scenario in (generate(seed, ALL) for seed in seeds):
         with closing(DuckLake(scenario.seed)) as lake, deep_stack():
-            for source in scenario.sources:
-                lake.create(source.name, dict(source.columns))
-            for name, text in scenario.views.items():
-                lake.create_view(name, text)
+            create_sources(scenario, lake)
             for target in lake.plan(scenario.spark_sql).targets:
                 steps = Sketch(Pins(clock=dict.fromkeys(target.clocks, "0")))
                 changed = {

@@ -10,8 +10,8 @@ from functools import lru_cache
 from trickle.config import Config, Mode, Policy
 from trickle.errors import Code, TrickleError
 from trickle.frontier import FORMAT, check_format
-from trickle.lake.catalog import MEANING
 from trickle.lake.lake import Lake
+from trickle.lake.views import MEANING
 from trickle.operators.operator import derived
 from trickle.planner.fingerprint import digest
 from trickle.records import Model, Owner

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from trickle.errors import Code, TrickleError
 from trickle.lake.failures import SparkError, translated
@@ -13,14 +11,11 @@ from trickle.lake.lake import Kind, Lake
 from trickle.lake.pins import SharedPins
 from trickle.lake.schemas import has_padding, is_session, schema_from
 from trickle.lake.snapshot import Snapshot, snapshot_of
-from trickle.planner.fingerprint import digest
+from trickle.lake.views import check_settings, view_description, view_identity
 from trickle.sql.catalog import FunctionKind, Schema, Table, UnsupportedError, View
 from trickle.syntax.names import TableName, quote_name
 from trickle.syntax.printer import Printer
 from trickle.syntax.query import Query
-
-#: The settings that change what a query means. A stream table keeps those that it was defined under.
-MEANING = ("spark.sql.ansi.enabled", "spark.sql.session.timeZone")
 
 _KINDS = {
     "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION": FunctionKind.VOLATILE,
@@ -123,29 +118,12 @@ class SparkCatalog:
 
     def _view(self, name: TableName) -> View:
         about = view_description(self._lake, name)
-        settings = about.get("view_creation_spark_configuration") or {}
-        for key in MEANING:
-            if settings.get(key, ours := self._lake.setting(key)).lower() != ours.lower():
-                raise UnsupportedError(f"the view {name} was made with {key} = {settings[key]}, not {ours}")
+        check_settings(self._lake, name, about)
         self.views[name] = view_identity(about)
         columns = schema_from(self._lake.struct_of(f"SELECT * FROM {name.sql}"))
         schema = TableName.parse(about.get("view_catalog_and_namespace") or name.schema).table
         outputs = about.get("view_query_output_columns") or [column for column, _ in columns]
         return View(name, columns, about["view_text"], schema, tuple(outputs))
-
-
-def view_description(lake: Lake, name: TableName) -> dict[str, Any]:
-    about: dict[str, Any] = json.loads(lake.run(f"DESCRIBE EXTENDED {name.sql} AS JSON")[0][0])
-    return about
-
-
-def view_identity(about: Mapping[str, Any]) -> str:
-    """A digest that stays when a view is made again with the same meaning."""
-    settings = about.get("view_creation_spark_configuration") or {}
-    columns = [(column["name"], column["type"]) for column in about["columns"]]
-    return digest(
-        about.get("view_text"), about.get("view_catalog_and_namespace"), columns, *map(settings.get, MEANING)
-    )
 
 
 def _unsupported(error: SparkError) -> Exception:

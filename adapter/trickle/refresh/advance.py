@@ -35,6 +35,10 @@ _log = logging.getLogger(__name__)
 _OVERWRITTEN_BYTES = 1 << 20
 
 
+class StageError(Exception):
+    """A stage cannot be built. It may hold rows that the query as a whole never evaluates."""
+
+
 def check_may_recompute(config: Config, reason: str) -> None:
     if config.full_refresh is False:
         raise TrickleError(
@@ -186,4 +190,10 @@ class Advance:
         recompute = Recompute(
             self.lake, self.pinned.steps, target.table, target.names, target.layout, config, owner
         )
-        return recompute.run(before, rows_at(target.root), frontier, anew=False, sparing=False)
+        try:
+            return recompute.run(before, rows_at(target.root), frontier, anew=False, sparing=False)
+        except SparkError as error:
+            if error.rival or error.passing or error.cancelled or error.refused:
+                raise
+            cause = str(error).splitlines()[0]
+            raise StageError(f"the stage for {target.purpose} cannot be built: {cause}") from error

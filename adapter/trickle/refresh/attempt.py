@@ -22,7 +22,7 @@ from trickle.lake.workspace import SparkWorkspace
 from trickle.operators.interval import RecomputeError, rows_at
 from trickle.planner.target import Layout, Plan
 from trickle.records import Action, Method, Refresh
-from trickle.refresh.advance import Advance, check_may_recompute
+from trickle.refresh.advance import Advance, StageError, check_may_recompute
 from trickle.refresh.compiling import compile_query
 from trickle.refresh.cost import is_drastic, learned, may_recompute
 from trickle.refresh.cycles import with_cycle
@@ -95,6 +95,15 @@ class Attempt:
         rebuild = self._rebuild()
         if self._compiled.reasons:
             return self._recompute(None, *rebuild) if rebuild else self._recompute_if_changed()
+        try:
+            return self._with_stages(rebuild, standing)
+        except StageError as error:
+            if rebuild:
+                return self._recompute(None, rebuild[0], f"{rebuild[1]}; {error}")
+            check_may_recompute(self._config, str(error))
+            return self._recompute(None, Action.FULL, str(error))
+
+    def _with_stages(self, rebuild: tuple[Action, str] | None, standing: Standing) -> Refresh:
         advance = self._planned(fresh=rebuild is not None)
         if rebuild:
             is_forced = rebuild[0] is Action.FULL or self._request.full

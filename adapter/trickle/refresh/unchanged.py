@@ -6,12 +6,13 @@ from functools import cache
 
 from trickle.catalog.definition import Definition
 from trickle.catalog.stored import Stored, stored
-from trickle.lake.catalog import SparkCatalog, view_description, view_identity
+from trickle.lake.catalog import SparkCatalog
 from trickle.lake.clock import read_clock, type_of
 from trickle.lake.failures import SparkError
 from trickle.lake.lake import Lake
 from trickle.lake.pins import SharedPins
 from trickle.lake.snapshot import snapshot
+from trickle.lake.views import view_description, view_identity
 from trickle.planner.fingerprint import digest
 from trickle.refresh.cycles import member_mark
 from trickle.syntax.names import TableName

@@ -9,10 +9,11 @@ from sqlglot import exp
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.operator import Operator, walk
 from trickle.operators.project import Project
+from trickle.operators.window import Window
 from trickle.sql import limits
 from trickle.sql.catalog import UnsupportedError
 from trickle.sql.context import Context
-from trickle.syntax.expressions import column_of, function_name
+from trickle.syntax.expressions import column_of, function_name, unwrapped
 from trickle.syntax.nodes import Column, Node
 
 _KEEP_ORDER = frozenset(
@@ -27,11 +28,8 @@ def check_shape(root: Operator, context: Context) -> None:
         limits.DEPTH.check(depths[operator])
         if operator.free:
             raise UnsupportedError("an expression is not written as in GROUP BY, or is correlated too deeply")
-        for call in operator.results.values() if isinstance(operator, Aggregate) else ():
-            if context.dropped_an_order and call.name in _KEEP_ORDER:
-                raise UnsupportedError(
-                    f"{call.name}() may rely on a subquery's ORDER BY, which SQL does not promise"
-                )
+        if context.dropped_an_order and (name := next(_following_order(operator), None)):
+            raise UnsupportedError(f"{name}() may rely on a subquery's ORDER BY, which SQL does not promise")
 
 
 def check_memberships(root: Operator, context: Context) -> None:
@@ -41,8 +39,9 @@ def check_memberships(root: Operator, context: Context) -> None:
         for test in (
             test for node in operator.expressions for test in node.find_all(exp.Not, exp.EQ, exp.NEQ)
         ):
-            may_negate = isinstance(test, exp.Not) or isinstance(test.expression, exp.Boolean)
-            if may_negate and not shown.isdisjoint(_truths(test.this)):
+            sides = [unwrapped(side) for side in test.iter_expressions()]
+            may_negate = isinstance(test, exp.Not) or any(isinstance(side, exp.Boolean) for side in sides)
+            if may_negate and any(column in shown for side in sides for column in _truths(side)):
                 raise UnsupportedError("the result of IN (subquery) is selected, and negated further out")
         for column, node in operator.outputs.items() if isinstance(operator, Project) else ():
             if column not in context.memberships and any(
@@ -74,6 +73,15 @@ def check_sessions(root: Operator, context: Context) -> None:
                     "rows are grouped by a session_window() again; group by its start and end"
                 )
             merged |= context.sessions.intersection(operator.keys)
+
+
+def _following_order(operator: Operator) -> Iterator[str]:
+    """The functions that take rows in the order in which they arrive."""
+    if isinstance(operator, Aggregate) or (isinstance(operator, Window) and not operator.order):
+        for node in operator.expressions:
+            while isinstance(node, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
+                node = node.this
+            yield from _KEEP_ORDER.intersection([function_name(node)])
 
 
 def _compares(node: Node) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from sqlglot import exp
 
@@ -17,8 +18,11 @@ _COARSENING = frozenset(
     """date date_trunc day dayofmonth dayofweek dayofyear hour last_day month quarter to_date trunc
     weekday weekofyear year""".split()
 )
-_SPECIAL_TIME = re.compile(r"""(\w+ )?['"]\s*(now|today|tomorrow|yesterday)\b""", re.IGNORECASE)
+_SPECIAL_TIME = re.compile(r"""(\w+ ?)?['"]\s*(now|today|tomorrow|yesterday)\b""", re.IGNORECASE)
+#: As a timestamp, a time of day is today's.
+_TIME_OF_DAY = re.compile(r"""(timestamp\w* ?)?['"]\s*(T\d|\d\d?:)""", re.IGNORECASE)
 _OF_TIME = re.compile("date|time|year|quarter|month|week|day|hour|minute|second|trunc")
+_JOINING = ("concat", "concat_ws")
 _STORABLE = frozenset(
     """bigint boolean date decimal double float int smallint string timestamp timestamp_ntz""".split()
 )
@@ -28,23 +32,36 @@ def reads_clock(node: Node) -> bool:
     """Whether `node` itself is a call or a literal that gives the time."""
     if isinstance(node, exp.Cast):
         to_time = node.args["to"].name.lower().startswith(("date", "timestamp"))
-        return to_time and isinstance(node.this, Verbatim) and bool(_SPECIAL_TIME.match(node.this.name))
+        return to_time and isinstance(node.this, Verbatim) and bool(_relative(node.this.name))
     if isinstance(node, Verbatim):
-        return bool((special := _SPECIAL_TIME.match(node.name)) and special[1])
+        return bool((special := _relative(node.name)) and special[1])
     name = function_name(node)
     if name in _BY_DAY | _BY_INSTANT and (not node.expressions or name == "current_time"):
         return True
     return bool(_OF_TIME.search(name)) and any(map(_is_special, node.expressions)) and not node.find(Ref)
 
 
+def may_read_clock(tokens: Sequence[str]) -> bool:
+    """For text that is not parsed, such as the body of a function."""
+    has_times = any(token.startswith(("date", "timestamp")) for token in tokens)
+    return any(reads_clock(exp.Anonymous(this=token)) or (has_times and _relative(token)) for token in tokens)
+
+
+def _relative(literal: str) -> re.Match[str] | None:
+    """The match's first group is the literal's type, if it names one."""
+    return _SPECIAL_TIME.match(literal) or _TIME_OF_DAY.match(literal)
+
+
 def _is_special(node: Node) -> bool:
     """Whether it is a string that becomes the time of the query once Spark casts it."""
-    return isinstance(node, Verbatim) and bool((found := _SPECIAL_TIME.match(node.name)) and not found[1])
+    return isinstance(node, Verbatim) and bool((found := _relative(node.name)) and not found[1])
 
 
 def _check_implicit_casts(node: Node, context: Context) -> None:
     for test in node.find_all(exp.Predicate, exp.Anonymous):
         operands = list(test.iter_expressions())
+        if function_name(test) in _JOINING:
+            continue
         if special := next(filter(_is_special, operands), None):
             others = [other for other in operands if other.find(Ref) and not other.find(exp.Lambda, exp.Var)]
             if any(type.kind.startswith(("date", "timestamp")) for type in context.types(others)):
@@ -68,6 +85,13 @@ def mark_clock(node: Node, context: Context) -> Node:
 
     _check_implicit_casts(node, context)
     return rewrite(node, mark) if any(map(reads_clock, node.walk())) else node
+
+
+def mark_arguments(call: Node, context: Context) -> Node:
+    """For a call that is no scalar, and so no clock even where its arguments are."""
+    # Under a clause such as FILTER, or after a schema's name.
+    inner = call.expression if isinstance(call, exp.Dot) else call.this
+    return with_children(call, lambda part: (mark_arguments if part is inner else mark_clock)(part, context))
 
 
 def moves_every_instant(clock: Clock) -> bool:

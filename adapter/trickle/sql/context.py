@@ -92,6 +92,15 @@ class Context:
             self._kinds[name] = self.catalog.classify(name, rows.select({_MARKER: call("count", node)}))
         return self._kinds[name]
 
+    def are_same(self, first: Node, second: Node) -> bool:
+        """Whether Spark sees one expression in the two. It then lets each be selected by the other."""
+        try:
+            for key, shown in ((first, second), (second, first)):
+                self.catalog.describe(_nulls(columns_in(key)).group([key], {_MARKER: shown}))
+        except UnsupportedError:
+            return False
+        return True
+
     def renamed(self, operator: Operator, columns: Iterable[Column]) -> Operator:
         """`operator` with new columns in place of `columns`, so that it can meet itself in a join."""
         return project(operator, {self.names.copy(column): column for column in columns})

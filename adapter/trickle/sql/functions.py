@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from sqlglot import exp
-
 from trickle.operators.calls import COUNTS, NULL_WHEN_EMPTY
 from trickle.sql.catalog import FunctionKind, UnsupportedError
-from trickle.sql.clock import reads_clock
+from trickle.sql.clock import may_read_clock
 from trickle.sql.context import Environment
 from trickle.syntax.nodes import Node, Volatile
 from trickle.syntax.tokens import words
@@ -46,5 +44,5 @@ def _has_volatile_body(name: str, env: Environment, depth: int = 0) -> bool:
         for at in range(len(tokens) - 1)
         if tokens[at + 1] == "("
     }
-    timed = any(token in _VOLATILE or reads_clock(exp.Anonymous(this=token)) for token in tokens)
+    timed = not _VOLATILE.isdisjoint(tokens) or may_read_clock(tokens)
     return timed or depth > 20 or any(_has_volatile_body(inner, env, depth + 1) for inner in called)

@@ -25,7 +25,7 @@ from trickle.syntax.expressions import (
     rewrite,
     unwrapped,
 )
-from trickle.syntax.nodes import Column, Node, Ref, Volatile
+from trickle.syntax.nodes import Column, Node, Phrase, Ref, Volatile
 from trickle.syntax.printer import text
 
 
@@ -36,6 +36,7 @@ class Grouping:
         self._scalars, self._items, self._place = scalars, items, Place(aliases)
         #: The grouping expressions, by their form.
         self._keys: dict[str, Node] = {}
+        self._by_columns: dict[frozenset[Column], list[str]] = {}
         #: What stands for each of them, and for each `grouping()`, once the rows are grouped.
         self._columns: dict[str, Column] = {}
         self._calls: dict[Column, Node] = {}
@@ -60,29 +61,30 @@ class Grouping:
         sets = GroupingSets(keys, self._sets, context)
         self._columns, self._applied = sets.columns, True
         for column, call in scalars.groupings.items():
-            forms = [_form(argument) for argument in call.expressions]
+            forms = [self._form_as_key(argument) for argument in call.expressions]
             if not set(forms) <= keys.keys():
                 raise UnsupportedError(
                     f"an argument of {function_name(call)}() is not written as in GROUP BY"
                 )
             self._calls[column] = sets.absent(forms or list(keys), column.type)
         for column, subquery in scalars.subqueries.items():
-            scalars.subqueries[column] = replace(subquery, tested=tuple(map(self.above, subquery.tested)))
+            tested = tuple(self.above(value, self._place.aliases) for value in subquery.tested)
+            scalars.subqueries[column] = replace(subquery, tested=tested)
         return Aggregate(sets.expand(rows), sets.keys, dict(scalars.aggregates))
 
     def above(self, node: Node, aliases: Mapping[str, Node] | None = None) -> Node:
         """`node` over the groups. A name that is not grouped by means the one of `aliases`, as in HAVING."""
         if not self._applied:
             return node
-        kinds = {type(unwrapped(key)) for key in self._keys.values()}
         named = {field.column: field.name.lower() for field in self._scalars.scope.fields}
 
         def regroup(part: Node) -> Node | None:
             # A constant key is NULL in the sets that lack it, wherever it stands.
-            may_be_key = type(part) in kinds and (columns_in(part) or len(self._sets) > 1)
-            if may_be_key and (column := self._columns.get(_form(part))):
-                return node_of(column)
-            if isinstance(part, Volatile) and (column := self._columns.get(_form(part))):
+            used = columns_in(part)
+            may_be_key = isinstance(part, Volatile) or (
+                frozenset(used) in self._by_columns and (used or len(self._sets) > 1)
+            )
+            if may_be_key and (column := self._columns.get(self._form_as_key(part))):
                 return node_of(column)
             if not isinstance(part, Ref):
                 return None
@@ -98,11 +100,26 @@ class Grouping:
         return self._key(ordinal(node, self._items) or self._scalars.bind(node, self._place))
 
     def _key(self, node: Node) -> str:
-        self._keys.setdefault(_form(node), node)
-        return _form(node)
+        if (form := self._form_as_key(node)) not in self._keys:
+            self._keys[form] = node
+            self._by_columns.setdefault(frozenset(columns_in(node)), []).append(form)
+        return form
+
+    def _form_as_key(self, node: Node) -> str:
+        """Its own form, unless Spark takes it for a key that is written in another way."""
+        form, used = _form(node), frozenset(columns_in(node))
+        if form in self._keys or not used or not _is_computed(node):
+            return form
+        others = (other for other in self._by_columns.get(used, ()) if _is_computed(self._keys[other]))
+        return next((each for each in others if self._scalars.context.are_same(node, self._keys[each])), form)
 
     def _is_key(self, item: Node) -> bool:
         return self._scalars.aggregates.keys().isdisjoint(columns_in(item))
+
+
+def _is_computed(node: Node) -> bool:
+    node = unwrapped(node)
+    return isinstance(node, exp.Condition | Phrase) and not node.find(Volatile, exp.Window, exp.Distinct)
 
 
 def _form(node: Node) -> str:

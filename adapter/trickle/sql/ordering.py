@@ -14,7 +14,7 @@ from trickle.operators.operator import Operator
 from trickle.operators.project import project
 from trickle.operators.scan import Constant
 from trickle.sql.catalog import UnsupportedError
-from trickle.sql.context import Context
+from trickle.sql.context import Environment
 from trickle.sql.rewrites.subqueries import has_one_row
 from trickle.syntax.expressions import null, unwrapped
 from trickle.syntax.nodes import Node
@@ -34,12 +34,12 @@ class Bounds:
     offset: int
 
 
-def bounds_of(query: Node, context: Context) -> Bounds | None:
+def bounds_of(query: Node, env: Environment) -> Bounds | None:
     limit, offset = (query.args.get(clause) for clause in ("limit", "offset"))
     count = None if not limit or text(limit.expression).upper() == "ALL" else _number(limit.expression)
     if count is None and not offset:
-        if query.parent and any(map(query.args.get, ("order", "sort", "cluster"))):
-            context.dropped_an_order = True
+        if (query.parent or env.in_view) and any(map(query.args.get, ("order", "sort", "cluster"))):
+            env.context.dropped_an_order = True
         return None
     return Bounds(_EVERY_ROW if count is None else count, _number(offset.expression) if offset else 0)
 
@@ -54,6 +54,14 @@ def limited(rows: Operator, order: Sequence[Node], bounds: Bounds) -> Operator:
     raise UnsupportedError("LIMIT without ORDER BY may give any rows; add an ORDER BY")
 
 
+def unlimited(query: Node) -> Node:
+    """`query` without a LIMIT that cannot change whether it has a row."""
+    count = limit.expression if (limit := query.args.get("limit")) else None
+    if not isinstance(count, exp.Literal) or not count.name.strip("0") or query.args.get("offset"):
+        return query
+    return type(query)(**{key: value for key, value in query.args.items() if key not in ("limit", "order")})
+
+
 def ordinal(node: Node, items: Sequence[Node]) -> Node | None:
     """The item of the SELECT list that a number in GROUP BY or ORDER BY stands for."""
     node = unwrapped(node)
@@ -64,6 +72,8 @@ def _number(node: Node) -> int:
     node = unwrapped(node)
     if isinstance(node, exp.Literal) and node.name.isdigit():
         return int(node.name)
+    if isinstance(node, exp.Cast) and node.args["to"].name.lower() in ("int", "integer"):
+        return _number(node.this)
     if type(node) in _ARITHMETIC:
         return int(_ARITHMETIC[type(node)](_number(node.this), _number(node.expression)))
     raise UnsupportedError(f"the LIMIT or OFFSET {text(node)} is not a plain number")

@@ -13,6 +13,7 @@ from trickle.sql.catalog import Catalog, UnsupportedError
 from trickle.sql.checks import check_memberships, check_padding, check_sessions, check_shape
 from trickle.sql.context import Context, Environment
 from trickle.sql.queries import resolve_query
+from trickle.sql.rewrites.key_filters import with_keys_filtered_first
 from trickle.sql.rewrites.links import linked
 from trickle.sql.rewrites.prune import pruned
 from trickle.sql.text import parse_query
@@ -40,7 +41,7 @@ def resolve(text: str, schema: str, catalog: Catalog) -> Resolved:
         check_shape(root, context)
         check_memberships(root, context)
         check_sessions(root, context)
-        root = pruned(linked(root, context))
+        root = pruned(linked(with_keys_filtered_first(root), context))
         check_padding(root, context)
         return Resolved(root, context, tuple(relation.names))
     except RecursionError:

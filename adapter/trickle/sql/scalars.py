@@ -14,9 +14,10 @@ from sqlglot import exp
 from trickle.operators.calls import Call
 from trickle.sql import limits
 from trickle.sql.catalog import FunctionKind, UnsupportedError
-from trickle.sql.clock import mark_clock
+from trickle.sql.clock import mark_arguments, mark_clock
 from trickle.sql.context import Environment
 from trickle.sql.functions import kind_of
+from trickle.sql.ordering import unlimited
 from trickle.sql.rewrites.generators import GENERATORS, plain_generator
 from trickle.sql.rewrites.subqueries import Subquery, Test
 from trickle.sql.rewrites.time_windows import TIME_WINDOWS
@@ -97,15 +98,13 @@ class Scalars:
         """`node` resolved, if it is a call to a generator."""
         if function_name(node).removesuffix("_outer") not in GENERATORS:
             return None
-        bound = plain_generator(self._arguments(node, place))
-        return with_children(bound, lambda argument: mark_clock(argument, self.context))
+        return mark_arguments(plain_generator(self._arguments(node, place)), self.context)
 
     def lift_time_window(self, node: Node) -> None:
         """From here on, the call and the function's bare name both mean its result."""
-        name, bound = function_name(node), self._arguments(node, _ANYWHERE)
+        name, bound = function_name(node), mark_arguments(self._arguments(node, _ANYWHERE), self.context)
         if self.scope.find([name]):
             raise UnsupportedError(f"{name}() is called beside a column of that name; rename the column")
-        bound = with_children(bound, lambda argument: mark_clock(argument, self.context))
         column = self._lift(self._arguments(node, _ANYWHERE), name, self.context.type(bound))
         self.time_window = bound, column
         self.scope = Scope([*self.scope.fields, Field(name, column, hidden=True)], self.scope.outer)
@@ -114,10 +113,10 @@ class Scalars:
         kind = type(node)
         if kind is exp.Not:
             return exp.Not(this=self._bind(node.this, replace(place, negated=not place.negated)))
-        if kind in (exp.EQ, exp.NEQ) and isinstance(truth := node.expression, exp.Boolean):
+        if kind in (exp.EQ, exp.NEQ) and (truth := _truth_beside(node)):
             # Spark's optimizer makes NOT x of `x = false`.
-            negated = place.negated != (truth.this != (kind is exp.EQ))
-            return kind(this=self._bind(node.this, replace(place, negated=negated)), expression=truth)
+            inner = replace(place, negated=place.negated != (truth.this != (kind is exp.EQ)))
+            return with_children(node, lambda side: self._bind(side, inner))
         if kind is exp.In and node.args.get("query"):
             return self._subquery(
                 Test.MAY_BE_IN if place.negated else Test.IN, node.args["query"], place, node.this
@@ -127,7 +126,7 @@ class Scalars:
         if kind is exp.Column:
             return self._column(node, place)
         if kind is exp.Exists:
-            return self._subquery(Test.EXISTS, node.this, place)
+            return self._subquery(Test.EXISTS, unlimited(node.this), place)
         if kind is exp.Subquery:
             return self._subquery(Test.VALUE, node, place)
         if kind is exp.Window:
@@ -204,7 +203,7 @@ class Scalars:
         used, own = columns_in(bound), {field.column for field in self.scope.fields}
         if used and own.isdisjoint(used) and self.subqueries.keys().isdisjoint(used):
             raise UnsupportedError(f"a subquery holds the aggregate {name}() of the query around it")
-        aggregate = self.context.call(mark_clock(bound, self.context))
+        aggregate = self.context.call(mark_arguments(bound, self.context))
         column = self._lift(bound, name, aggregate.type)
         self.aggregates[column] = aggregate
         return node_of(column)
@@ -222,6 +221,8 @@ class Scalars:
         name, given = function_name(node), node.expressions
         if name == "count" and [type(argument) for argument in given] == [exp.Star]:
             return call(name, exp.Star())
+        if [type(argument) for argument in given] == [exp.IgnoreNulls]:
+            return exp.IgnoreNulls(this=call(name, self._bind(given[0].this, place)))
         arguments: list[Node] = []
         for at, argument in enumerate(given):
             if at == 0 and name in _UNIT_FIRST and len(given) == 3:
@@ -252,7 +253,7 @@ class Scalars:
             raise UnsupportedError("a window that extends a named window is not understood")
         order = spec.args.get("order")
         window = exp.Window(
-            this=mark_clock(function, self.context),
+            this=mark_arguments(function, self.context),
             partition_by=[self.bind(key, place) for key in spec.args.get("partition_by") or ()],
             order=order and self.bind(order, place),
             spec=spec.args.get("spec"),
@@ -297,6 +298,11 @@ def _fields(value: Node, type: DataType | None, path: Sequence[str]) -> Node:
         name, type = next((field for field in fields if field[0].lower() == written.lower()), (written, None))
         value = exp.Dot(this=value, expression=identifier(name))
     return value
+
+
+def _truth_beside(comparison: Node) -> Node | None:
+    sides = map(unwrapped, comparison.iter_expressions())
+    return next((side for side in sides if isinstance(side, exp.Boolean)), None)
 
 
 def _called(node: Node) -> str:

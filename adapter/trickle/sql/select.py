@@ -60,7 +60,7 @@ class _Select:
         for item in node.expressions:
             self._add(item)
         having, qualify = (self._condition(clause) for clause in ("having", "qualify"))
-        bounds = bounds_of(node, context)
+        bounds = bounds_of(node, scalars.env)
         order = self._order() if bounds else []
 
         grouping = Grouping(scalars, node.args.get("group"), self._items, self._aliases)

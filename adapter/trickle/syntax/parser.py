@@ -167,6 +167,14 @@ class _Parser(SparkParser):
         """Leaves a lambda's variables as columns, for the binder to resolve."""
         return node
 
+    def _parse_lateral(self) -> exp.Lateral | None:
+        """The AS before a LATERAL VIEW's columns is optional."""
+        lateral = super()._parse_lateral()
+        is_name = self._curr and self._curr.token_type in (TokenType.VAR, TokenType.IDENTIFIER)
+        if lateral and lateral.args.get("view") and is_name and not lateral.args["alias"].columns:
+            lateral.args["alias"].set("columns", self._parse_csv(self._parse_id_var))
+        return lateral
+
     def _parse_version(self) -> exp.Version | None:
         start = self._index
         self._match(TokenType.FOR)

@@ -18,7 +18,17 @@ from trickle.sql.context import Context, Environment
 from trickle.sql.rewrites.sets import branch
 from trickle.sql.scalars import Scalars
 from trickle.sql.scope import Relation, Scope
-from trickle.syntax.expressions import Operand, all_of, any_of, cast, columns_in, sql, substitute
+from trickle.syntax.expressions import (
+    Operand,
+    all_of,
+    any_of,
+    call,
+    cast,
+    columns_in,
+    function_name,
+    sql,
+    substitute,
+)
 from trickle.syntax.nodes import Column, Node
 from trickle.syntax.printer import text
 from trickle.syntax.query import same
@@ -36,10 +46,11 @@ def _pivot(source: Relation, node: Node, choice: Node, scalars: Scalars) -> Rela
     context = scalars.context
     cells = [scalars.bind(cell.unalias()) for cell in node.expressions]
     tested = [scalars.bind(part) for part in _members(choice.this)]
-    used = set(columns_in(*tested, *(call.node for call in scalars.aggregates.values())))
+    used = set(columns_in(*tested, *(each.node for each in scalars.aggregates.values())))
     groups = [field for field in source.visible if field.column not in used]
     # With numbers and booleans, Spark leaves a cell without rows NULL, even a count.
     blank = all(type.exact or type.floating or type.kind == "boolean" for type in context.types(cells))
+    written = {column: each if blank else _over_nulls(each) for column, each in scalars.aggregates.items()}
     results: dict[Column, Call] = {}
     outputs: dict[Column, Operand] = same(field.column for field in groups)
     names = [field.name for field in groups]
@@ -47,13 +58,13 @@ def _pivot(source: Relation, node: Node, choice: Node, scalars: Scalars) -> Rela
         literals = [scalars.bind(part) for part in _members(value.unalias())]
         pairs = zip(tested, literals, context.types(tested), strict=True)
         match = all_of(sql("a <=> b", a=a, b=cast(b, type)) for a, b, type in pairs)
-        calls = {column: _only_where(call, match) for column, call in scalars.aggregates.items()}
+        calls = {column: _only_where(each, match) for column, each in written.items()}
         copies = {column: context.names.copy(column) for column in calls}
         rows = context.names.column("rows", (count := _only_where(context.call(sql("count(*)")), match)).type)
-        results |= {rows: count, **{copies[column]: call for column, call in calls.items()}}
+        results |= {rows: count, **{copies[column]: each for column, each in calls.items()}}
         label = value.alias or text(value).strip("'\"")
-        for written, cell in zip(node.expressions, cells, strict=True):
-            names.append(label if len(cells) == 1 else f"{label}_{written.alias or text(written)}")
+        for item, cell in zip(node.expressions, cells, strict=True):
+            names.append(label if len(cells) == 1 else f"{label}_{item.alias or text(item)}")
             filled = substitute(cell, copies)
             shown = sql("case when n > 0 then x end", n=rows, x=filled) if blank else filled
             outputs[context.column(names[-1], cell)] = shown
@@ -100,16 +111,19 @@ def _widest(sets: Sequence[Sequence[Column]], context: Context) -> Sequence[Colu
     return widest
 
 
-def _only_where(call: Call, condition: Node) -> Call:
-    if isinstance(call.node, exp.Filter) or call.name in (
-        "",
-        "any_value",
-        "first",
-        "first_value",
-        "last",
-        "last_value",
-    ):
-        raise UnsupportedError(
-            f"PIVOT with the aggregate {text(call.node).split('(')[0]} has no incremental form"
-        )
-    return replace(call, node=exp.Filter(this=call.node, expression=exp.Where(this=condition)))
+def _over_nulls(aggregate: Call) -> Call:
+    """For other types than those, Spark gives an aggregate NULL for the rows of other cells."""
+    if aggregate.name == "any_value":
+        raise UnsupportedError("PIVOT with any_value() may give NULL for any cell; use first()")
+    if aggregate.name in ("first", "first_value", "last", "last_value") and not aggregate.distinct:
+        return replace(aggregate, node=call(aggregate.name, aggregate.arguments[0], exp.true()))
+    return aggregate
+
+
+def _only_where(aggregate: Call, condition: Node) -> Call:
+    node = aggregate.node
+    if isinstance(node, exp.IgnoreNulls):
+        node = call(function_name(node.this), *node.this.expressions, exp.true())
+    if not isinstance(node, exp.Anonymous):
+        raise UnsupportedError(f"PIVOT with the aggregate {text(node).split('(')[0]} has no incremental form")
+    return replace(aggregate, node=exp.Filter(this=node, expression=exp.Where(this=condition)))

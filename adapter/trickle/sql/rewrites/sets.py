@@ -50,12 +50,19 @@ def combined(node: Node, left: Relation, right: Relation, context: Context) -> R
         branch(right, columns, {marks[0]: null(INT), marks[1]: 1}),
     )
     counts = {context.names.column(mark.name, BIGINT): context.call(call("count", mark)) for mark in marks}
-    rows = Aggregate(Union(sides), columns, counts)
+    # Of the spellings that a collation takes for one value, only those on the left may be shown.
+    shown = [context.names.copy(column) if column.type.has_collation else column for column in columns]
+    spellings = {
+        new: context.call(sql("min(case when m = 1 then x end)", m=marks[0], x=old))
+        for new, old in zip(shown, columns, strict=True)
+        if new is not old
+    }
+    rows = Aggregate(Union(sides), columns, counts | spellings)
     copies = sql(_COPIES[type(node), distinct], **dict(zip("ab", counts, strict=True)))
     if distinct:
-        return Relation.of(Filter(rows, copies), left.names, columns)
+        return Relation.of(Filter(rows, copies), left.names, shown)
     generator = sql("explode(array_repeat(0, cast(greatest(n, 0) as int)))", n=copies)
-    return Relation.of(Generate(rows, generator, (context.names.column("copy", INT),)), left.names, columns)
+    return Relation.of(Generate(rows, generator, (context.names.column("copy", INT),)), left.names, shown)
 
 
 def branch(relation: Relation, columns: Columns, more: Mapping[Column, Operand] | None = None) -> Operator:
