@@ -12,6 +12,8 @@ import duckdb
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from integration_tests.tpc import planted
+
 #: Each fact table's column prefix, and which of its rows are kept besides those of the sampled items.
 _FACTS = {
     "store_sales": (
@@ -83,6 +85,7 @@ def tpcds() -> Path:
             "update store_sales set ss_quantity = ss_quantity + 1",
             "update catalog_sales set cs_quantity = cs_quantity + 1",
             "update web_sales set ws_quantity = ws_quantity + 1",
+            *planted.statements(),
             f"delete from customer_demographics where (cd_demo_sk in ({_DEMOGRAPHICS_IN_USE})) is not true",
             # The queries for Spark use an earlier edition's name.
             "alter table customer rename c_last_review_date_sk to c_last_review_date",
