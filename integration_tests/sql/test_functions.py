@@ -77,8 +77,8 @@ def test_windows_of_time_are_incremental(engine, schema):
     shop, events = Shop(engine, schema), "(select g, v, timestamp_seconds(v) as ts from t)"
     shop.source()
     queries = {
-        "sliding": f"select window.start, window_time(window) as last, sum(v) as total from {events} "
-        "group by window(ts, '20 seconds', '10 seconds')",
+        "sliding": "select window.start, window_time(window) as last, total from (select window, "
+        f"sum(v) as total from {events} group by window(ts, '20 seconds', '10 seconds'))",
         # Neighbours of a group lie exactly one gap apart.
         "sessions": f"select g, session_window(ts, '20 seconds'), count(*) as n from {events} group by 1, 2",
     }
