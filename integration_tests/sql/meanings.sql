@@ -168,6 +168,7 @@ SELECT sum(extract(SECOND FROM total)) AS s FROM (SELECT g + 0 AS h, max(ts - TI
 SELECT id, parse_json(js) AS doc, m FROM rn;
 SELECT b, var_samp(v) AS s, corr(v, id) AS c, regr_slope(v, id) AS r, avg(v) AS a FROM rt GROUP BY b IS NULL, b HAVING count(v) > 1;
 SELECT id > 3 AS late, avg(amt) AS a, avg(amt * amt) AS w, sum(f) AS sf FROM rt GROUP BY 1;
+WITH p AS (SELECT now() - INTERVAL 1 DAY AS t) SELECT id FROM rt, p WHERE ts < t AND ts < (SELECT t FROM p);
 -- refused
 SELECT id, k FROM (SELECT id, g + 1 FROM rt) a NATURAL JOIN (SELECT k, w * 2 FROM ru) b;
 SELECT to_json(struct(*)) AS j FROM (SELECT id, cast(v AS STRING), g + 1 FROM rt);

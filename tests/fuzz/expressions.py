@@ -105,10 +105,9 @@ def condition(draw: Draw, columns: Sequence[Expr], depth: int = 1) -> Expr:
 
 def clock_condition(draw: Draw, columns: Sequence[Expr]) -> Expr:
     day = column(draw, columns, Type.DATE)
-    text = draw.rng.choice(
-        ("({0} > current_date() - 2)", "({0} <= current_date())", "({0} + 1 >= current_date())")
-    )
-    return predicate(text, day).using("clock")
+    text = draw.rng.choice(("({0} > {1} - 2)", "({0} <= {1})", "({0} + 1 >= {1})"))
+    today = Node("(select current_date())" if draw.chance(0.2) else "current_date()")
+    return predicate(text, day, today).using("clock")
 
 
 def predicate(text: str, *parts: Node, duck: str | None = None) -> Expr:

@@ -1,6 +1,10 @@
 """Columns that are evaluated when a row is written."""
 
-from tests.planner.shop import HINTS, order
+from datetime import timedelta
+
+import pytest
+
+from tests.planner.shop import DAY, HINTS, order
 
 GONE = order(1, amount=10, weight=0.1)
 
@@ -42,3 +46,28 @@ def test_a_literal_is_no_change_of_query_only_in_an_audit_column(lake):
         }
 
     assert (len(fingerprints(audit=["run"])), len(fingerprints())) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select id from orders, p where day > since",
+        "select id from orders join p on day > since and id > 0",
+        "select id from orders where day > (select since from p)",
+        "select id from (select *, current_date() as today from orders) where day > today - 3",
+    ],
+)
+def test_a_column_that_holds_the_time_lets_rows_expire(lake, query):
+    lake.change("orders", inserted=[order(4, day=DAY + timedelta(2))])
+    table = lake.stream_table(f"with p as (select current_date() - 3 as since) {query}", HINTS)
+    lake.today += timedelta(3)
+
+    table.refresh()
+
+    assert (table.rows(), table.written, table.plan.rereads) == ([(4,)], (0, 3), ())
+
+
+def test_an_outer_join_may_leave_such_a_column_null(lake):
+    p = "with p as (select current_date() as today)"
+    table = lake.stream_table(f"{p} select id from orders left join p on id = 1 where day <= today", HINTS)
+    assert table.rows() == [(1,)]

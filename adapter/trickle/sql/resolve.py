@@ -13,6 +13,7 @@ from trickle.sql.catalog import Catalog, UnsupportedError
 from trickle.sql.checks import check_memberships, check_padding, check_sessions, check_shape
 from trickle.sql.context import Context, Environment
 from trickle.sql.queries import resolve_query
+from trickle.sql.rewrites.clocks import with_clocks_in_filters
 from trickle.sql.rewrites.key_filters import with_keys_filtered_first
 from trickle.sql.rewrites.links import linked
 from trickle.sql.rewrites.prune import pruned
@@ -41,7 +42,7 @@ def resolve(text: str, schema: str, catalog: Catalog) -> Resolved:
         check_shape(root, context)
         check_memberships(root, context)
         check_sessions(root, context)
-        root = pruned(linked(with_keys_filtered_first(root), context))
+        root = pruned(linked(with_keys_filtered_first(with_clocks_in_filters(root)), context))
         check_padding(root, context)
         return Resolved(root, context, tuple(relation.names))
     except RecursionError:
