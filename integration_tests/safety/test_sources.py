@@ -143,9 +143,9 @@ def test_an_overwrite_of_the_schema_is_followed_only_if_it_changed_nothing(shop)
     shop.source()
     shop.deploy("select g, max(v) as top from t group by g")
 
-    overwrite("from t where id < 5")
+    overwrite("select * from t where id < 5")
     assert shop.refresh().action == "DIFFERENTIAL"
-    overwrite("from t where g = 0", "g")
+    overwrite("select * from t where g = 0", "g")
     assert "was replaced" in shop.refresh().reason
 
 

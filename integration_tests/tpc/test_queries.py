@@ -4,6 +4,8 @@ A query has one test for its build and one for each round. All builds run first,
 queries share their sources' changes. Select with `-k tpch` or `-k "tpcds and (q03 or q64)"`.
 """
 
+from pathlib import Path
+
 import pytest
 
 from integration_tests.engine.oracle import INCREMENTAL, columns
@@ -12,6 +14,7 @@ from integration_tests.tpc.sources import ROUNDS, Sources
 from integration_tests.tpc.workloads import TPCDS, TPCH
 from tests.fuzz.bags import difference
 
+MANUAL = Path(__file__).parents[2] / "docs/sql-support.md"
 SAMPLE = {"tpch-q03", "tpch-q13", "tpcds-q98"}
 STEPS = [
     pytest.param(
@@ -80,3 +83,7 @@ def test_query(engine, sources_of, last_rows, record_property, workload, name, r
         assert done.action in INCREMENTAL, done.reason
         wrong = departure(spark, query, rows)
         assert not wrong, f"after {done.method}: {wrong}"
+    else:
+        assert rows, "an empty result proves little"
+        rereads_a_source = any(f"{workload.name}." in reread for reread in outcome["rereads"])
+        assert rereads_a_source == (f"`{table}`" in MANUAL.read_text())
