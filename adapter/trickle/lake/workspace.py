@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -28,7 +27,7 @@ class SparkWorkspace:
         # Spark Connect frees a checkpoint when its DataFrame is collected.
         self._kept: list[DataFrame] = []
         self._views: dict[tuple[TableName, int | None], Callable[[], str]] = {}
-        self._numbers = itertools.count()
+        self._names: list[str] = []
 
     def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer:
         return _ViewPrinter(versions, clock, self._views)
@@ -43,14 +42,14 @@ class SparkWorkspace:
 
     def stand_in(self, table: Snapshot, statement: str) -> None:
         """Has later steps read the rows of `statement` in place of the table's."""
-        name = f"_table{next(self._numbers)}"
+        name = self._name("table")
         with translated():
             self._lake.spark.sql(statement).createOrReplaceTempView(name)
         self._views[table.name, table.version] = lambda: name
 
     def keep(self, purpose: str, statement: str) -> str:
         """A checkpoint cuts the plan off. With CACHE TABLE, each later step would analyse all before it."""
-        name = f"_step{next(self._numbers)}"
+        name = self._name("step")
         with logged(f"{name}, {purpose}: {statement}"), translated():
             rows = self._lake.spark.sql(statement)
             self._checkpoint(name, rows.coalesce(1) if self.in_one_task else rows, eager=False)
@@ -60,18 +59,27 @@ class SparkWorkspace:
         return self._lake.run(statement)
 
     def close(self) -> None:
-        """Frees the rows now. Left alone, they would stay until the JVM next collects its garbage."""
+        """Frees the steps now. Delta's cache of logs keeps this session alive, with any views in it."""
         kept, self._kept = self._kept, []
+        if "_jsparkSession" not in vars(self._lake.spark):
+            return
         with suppress(SparkError), translated():
             for rows in kept:
-                if "_jdf" in vars(rows):
-                    rows._jdf.queryExecution().logical().rdd().unpersist(False)
+                rows._jdf.queryExecution().logical().rdd().unpersist(False)
+            # The public call would also drop Spark's cache of each table that a view reads.
+            catalog = self._lake.spark._jsparkSession.sessionState().catalog()
+            for name in self._names:
+                catalog.dropTempView(name)
+
+    def _name(self, stem: str) -> str:
+        self._names.append(f"_{stem}{len(self._names)}")
+        return self._names[-1]
 
     def _is_held(self, table: Snapshot) -> bool:
         return table.small and table.size <= _HELD_BYTES
 
     def _view(self, table: Snapshot, columns: Collection[str]) -> str:
-        name, pinned = f"_table{next(self._numbers)}", Printer({table.name: table.version}).pinned(table.name)
+        name, pinned = self._name("table"), Printer({table.name: table.version}).pinned(table.name)
         statement = f"SELECT {', '.join(map(quote_name, columns)) or '*'} FROM {pinned}"
         with logged(f"{name}, {table.name}: {statement}"), translated():
             rows = self._lake.spark.sql(statement)

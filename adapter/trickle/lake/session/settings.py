@@ -116,6 +116,8 @@ def _one_machine(warehouse: Warehouse) -> dict[str, str]:
         "spark.hadoop.hive.exec.scratchdir": str(warehouse.scratch / "hive"),
         "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
         "spark.databricks.delta.snapshotPartitions": "1",
+        # Each broadcast, sort and aggregate takes a page at least, by default of up to 64 MB.
+        "spark.buffer.pageSize": "4m",
         # Delta's own steps outnumber the default of 100, and would be compiled again for each statement.
         "spark.sql.codegen.cache.maxEntries": "2000",
         # With no UI, nobody reads the plan texts and job records that are kept for it.
