@@ -17,7 +17,7 @@ FAST = {
 }
 
 #: Java's optimizing compiler takes a quarter of an hour to repay its own time.
-_OPTIMIZING, _MANY_TESTS = {"spark.driver.extraJavaOptions": "-XX:ReservedCodeCacheSize=640m"}, 200
+_OPTIMIZING, _MANY_TESTS = {"spark.driver.extraJavaOptions": "-XX:ReservedCodeCacheSize=640m"}, 100
 
 _schemas = itertools.count(1)
 
