@@ -36,6 +36,8 @@ def test_history_is_added_up_diagnosed_and_watched(shop, cli):
     shop.deploy("select 1 div (v + 1) as n from t")
     shop.sql("insert into t values (8, 0, 0)")
     shop.refresh()
+    # This also writes the engine's history, for the commands' own engines to see.
+    assert [each.refreshes for each in shop.engine.statistics()] == [2]
     assert [done["action"] for done in cli("monitoring", "on")] == ["FULL"] * 3
     shop.sql("insert into t values (9, 0, -1)")
     for _ in range(2):
