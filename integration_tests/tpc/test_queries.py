@@ -15,7 +15,6 @@ from integration_tests.tpc.workloads import TPCDS, TPCH
 from tests.fuzz.bags import difference
 
 MANUAL = Path(__file__).parents[2] / "docs/sql-support.md"
-_COMPILED = {"spark.sql.codegen.wholeStage": "true", "spark.sql.codegen.factoryMode": "FALLBACK"}
 SAMPLE = {"tpch-q03", "tpch-q13", "tpcds-q98"}
 STEPS = [
     pytest.param(
@@ -43,13 +42,7 @@ def sources_of(engine, request):
             loaded[workload.name] = Sources(engine.spark, workload, queries)
         return loaded[workload.name]
 
-    # These tables are large enough to repay compiled code.
-    before = {key: engine.spark.conf.get(key) for key in _COMPILED}
-    for key, value in _COMPILED.items():
-        engine.spark.conf.set(key, value)
-    yield sources_of
-    for key, value in before.items():
-        engine.spark.conf.set(key, value)
+    return sources_of
 
 
 @pytest.fixture(scope="module")
