@@ -68,3 +68,9 @@ def test_bitwise_operators_bind_as_in_spark():
         "b & c & d",
         "e",
     )
+
+
+@pytest.mark.parametrize("key", ["window(ts, '1 day')", "window", "offset", "limit"])
+def test_a_group_may_be_named_like_a_clause(key):
+    query = parse(f"select 1 from t group by {key}, {key} limit 2")
+    assert [text(each).lower() for each in query.args["group"].expressions] == [key, key]

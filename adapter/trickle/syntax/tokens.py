@@ -21,6 +21,9 @@ _PHRASES = ("GROUP BY", "ORDER BY", "PARTITION BY", "SORT BY", "CLUSTER BY", "DI
 _SIGNS = ("::", "<=>", "<=", ">=", "<>", "!=", "==", "||", "->", "=>")
 
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
+#: Where an item of a list starts, these words are names and begin no clause.
+_CLAUSES = (TokenType.LIMIT, TokenType.OFFSET, TokenType.WINDOW)
+_BEFORE_ITEMS = (TokenType.GROUP_BY, TokenType.COMMA)
 _TYPED = frozenset({"DATE", "TIME", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ", "X"})
 _SUFFIXED = re.compile(r"\d+[LSY]|(\d+\.?\d*|\.\d+)(E[+-]?\d+)?(D|F|BD)", re.IGNORECASE)
 _UNIT = re.compile(r"(YEAR|MONTH|WEEK|DAY|HOUR|MINUTE|(MILLI|MICRO|NANO)?SECOND)S?", re.IGNORECASE)
@@ -50,6 +53,8 @@ def tokenize(sql: str) -> list[Token]:
         if end > at:
             text = _spelled(sql, raw[at:end])
             token = Token(TokenType.STRING, text, token.line, token.col, token.start, raw[end - 1].end)
+        elif token.token_type in _CLAUSES and at > 0 and raw[at - 1].token_type in _BEFORE_ITEMS:
+            token.token_type = TokenType.VAR
         token.comments = []
         tokens.append(token)
         at = max(end, at + 1)
