@@ -79,6 +79,10 @@ def in_time_windows(draw: Draw) -> Query:
         (("window", "'2 days'"), ("window", "'2 days', '1 day'"), ("session_window", "'30 hours'"))
     )
     day, key = (column(draw, relation.columns, *types) for types in ((Type.DATE,), ORDERED))
+    if not day.name:
+        # Spark resolves a window of a constant too early, and then misses the other columns.
+        text = "date_add({0}, pmod(hash({1} is null), 3))"
+        day = Expr(text, (day, relation.columns[0]), type=Type.DATE)
     start = Expr(f"cast({name}.start as date)", type=Type.DATE)
     tail = Node(f" group by {{1}}, {name}(cast({{0}} as timestamp), {spans})", (day, key))
     listed = items(draw, [key, start, *_results(draw, relation)])
