@@ -187,6 +187,7 @@ SELECT id, last(v) OVER (PARTITION BY g) AS x FROM (SELECT * FROM rt ORDER BY id
 SELECT collect_list(id) AS ids FROM sorted;
 SELECT id FROM rt WHERE ts < '09:00';
 SELECT s FROM escaped;
+SELECT id, w FROM rt, LATERAL (SELECT w FROM ru WHERE k = id + 1 ORDER BY w LIMIT 1);
 SELECT id FROM rt -- from c:\
 WHERE id > 1;
 SELECT id FROM rt WHERE ts < 'tomorrow' AND cast(ts AS DATE) <= date('today');

@@ -9,7 +9,6 @@ from tests.fuzz.draw import Draw, Relation, of_type
 from tests.fuzz.expressions import (
     INEQUALITIES,
     array,
-    column,
     comparison,
     condition,
     item,
@@ -21,7 +20,7 @@ from tests.fuzz.expressions import (
     unnested,
     value,
 )
-from tests.fuzz.subqueries import inner_filter
+from tests.fuzz.subqueries import inner_filter, tie_for_limit
 from tests.fuzz.tables import constant_table, references, source, table
 from tests.fuzz.tree import ORDERED, Expr, Items, Join, Node, Table, Type, conjunction, fixed
 
@@ -118,9 +117,7 @@ def _lateral(draw: Draw, left: Relation) -> Relation:
     if top:
         order = fixed(sort_key(draw, each) for each in picked)
         tail = Node(f" order by {{0}} limit {draw.rng.randint(1, 2)}", (order,), uses=("limit",))
-        # Where Spark must widen the inner column, it applies the LIMIT once, not for each outer row.
-        outer = Expr("cast({0} as int)", (column(draw, left.qualified, Type.INTEGER),), type=Type.INTEGER)
-        where = conjunction(" where ", [comparison(inner.columns[0], "=", outer).using("correlation")])
+        where = conjunction(" where ", [tie_for_limit(draw, inner, left.qualified)])
     else:
         if not picked or draw.chance(0.5):
             listed = [item(draw, basic_aggregate(draw, inner.columns))]

@@ -100,3 +100,10 @@ def _membership(draw: Draw, outer: Sequence[Expr], form: str) -> Expr:
     spark = f"({'({3}, {4})' if several else '{3}'} {form} (select {{0}} from {{1}}{{2}}))"
     parts = (listed, inner.node, where, *(left for left, _ in pairs))
     return predicate(spark, *parts, duck=duck).using(form, *(("in with several columns",) if several else ()))
+
+
+def tie_for_limit(draw: Draw, inner: Relation, outer: Sequence[Expr]) -> Expr:
+    """Spark applies a LIMIT only once where a plain inner column equals anything but a column of its type."""
+    other = column(draw, outer, Type.INTEGER)
+    text = "({0} = {1})" if other.name in ("k", "v") else "({0} + 0 = {1})"
+    return predicate(text, inner.columns[0], other).using("correlation")

@@ -110,6 +110,13 @@ def test_others_name_none(lake, query):
         ("select id from orders tablesample (10 percent)", "TABLESAMPLE"),
         ("select last(id) over () as n from (select * from orders order by day)", "a subquery's ORDER BY"),
         ("select id from orders -- c:\\\nwhere id > 1", "ends in a backslash"),
+        *(
+            (
+                f"select (select boss from customers c where {tie} order by 1 limit 1) b from orders o",
+                "LIMIT once",
+            )
+            for tie in ("c.id = o.id + 1", "cast(o.id as int) = c.id", "c.id = weight", "o.id = 1")
+        ),
         ("select id from orders |> where id > 1 |> nonsense", "cannot parse"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,15 +10,16 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from trickle.operators.filter import Filter
+from trickle.operators.join import Join
 from trickle.operators.limit import Limit
-from trickle.operators.operator import Operator
+from trickle.operators.operator import Operator, walk
 from trickle.operators.project import project
 from trickle.operators.scan import Constant
 from trickle.sql.catalog import UnsupportedError
 from trickle.sql.context import Environment
 from trickle.sql.rewrites.subqueries import has_one_row
-from trickle.syntax.expressions import null, unwrapped
-from trickle.syntax.nodes import Node
+from trickle.syntax.expressions import column_of, columns_in, null, operands, unwrapped
+from trickle.syntax.nodes import Column, Node
 from trickle.syntax.printer import text
 
 _EVERY_ROW = 2**30
@@ -47,11 +49,39 @@ def bounds_of(query: Node, env: Environment) -> Bounds | None:
 def limited(rows: Operator, order: Sequence[Node], bounds: Bounds) -> Operator:
     if bounds.count == 0:
         return project(Filter(Constant({}), exp.false()), {c: null(c.type) for c in rows.columns})
+    check_correlated_limit(rows)
     if order:
         return Limit(rows, (), tuple(order), bounds.count, bounds.offset)
     if has_one_row(rows) and not bounds.offset:
         return rows
     raise UnsupportedError("LIMIT without ORDER BY may give any rows; add an ORDER BY")
+
+
+def check_correlated_limit(rows: Operator) -> None:
+    """Spark limits a subquery for each outer row only if it can name the inner column for each outer one."""
+    outer = rows.free
+    filters = (each for each in (walk(rows) if outer else ()) if isinstance(each, Filter | Join))
+    conditions = [part for each in filters for node in each.expressions for part in operands(node)]
+    correlated = [node for node in conditions if not outer.isdisjoint(columns_in(node))]
+    only_outer = all(outer.issuperset(columns_in(node)) for node in correlated)
+    if correlated and (only_outer or any(_is_loosely_tied(node, outer) for node in correlated)):
+        raise UnsupportedError(
+            "Spark may apply a subquery's LIMIT once, and not for each outer row, unless it is correlated on "
+            "plain columns of one type; use row_number() to get the rows that SQL means"
+        )
+
+
+def _is_loosely_tied(condition: Node, outer: frozenset[Column]) -> bool:
+    """Whether it equates an inner column with an outer value that is computed or of another type."""
+    if not isinstance(condition, exp.EQ | exp.NullSafeEQ):
+        return False
+    for own, other in itertools.permutations((condition.this, condition.expression)):
+        bare = column_of(own)
+        while isinstance(own := unwrapped(own), exp.Cast):
+            own = own.this
+        if (inner := column_of(own)) and inner not in outer and outer.issuperset(columns_in(other)):
+            return not (bare and (tied := column_of(other)) and tied.type == bare.type)
+    return False
 
 
 def unlimited(query: Node) -> Node:

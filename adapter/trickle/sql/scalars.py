@@ -17,7 +17,7 @@ from trickle.sql.catalog import FunctionKind, UnsupportedError
 from trickle.sql.clock import mark_arguments, mark_clock
 from trickle.sql.context import Environment
 from trickle.sql.functions import kind_of
-from trickle.sql.ordering import unlimited
+from trickle.sql.ordering import check_correlated_limit, unlimited
 from trickle.sql.rewrites.generators import GENERATORS, plain_generator
 from trickle.sql.rewrites.subqueries import Subquery, Test
 from trickle.sql.rewrites.time_windows import TIME_WINDOWS
@@ -126,7 +126,7 @@ class Scalars:
         if kind is exp.Column:
             return self._column(node, place)
         if kind is exp.Exists:
-            return self._subquery(Test.EXISTS, unlimited(node.this), place)
+            return self._subquery(Test.EXISTS, node.this, place)
         if kind is exp.Subquery:
             return self._subquery(Test.VALUE, node, place)
         if kind is exp.Window:
@@ -265,7 +265,10 @@ class Scalars:
         return node_of(column)
 
     def _subquery(self, test: Test, query: Node, place: Place, tested: Node | None = None) -> Node:
-        relation = self.env.resolve(query, replace(self.env, outer=self.scope))
+        asked = unlimited(query) if test is Test.EXISTS else query
+        relation = self.env.resolve(asked, replace(self.env, outer=self.scope))
+        if asked is not query:
+            check_correlated_limit(relation.operator)
         values: list[Node] = []
         if tested:
             several = len(relation.columns) > 1 and isinstance(unwrapped(tested), exp.Tuple)
