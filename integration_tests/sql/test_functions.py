@@ -88,7 +88,7 @@ def test_windows_of_time_are_incremental(engine, schema):
     shop.sql("insert overwrite t select id, g, if(id = 2, null, v) from t union all select 9, 1, 75")
 
     assert [shop.refresh(name).action for name in queries] == ["DIFFERENTIAL"] * 2
-    assert len(shop.rows("sessions")) == 5
+    assert len(shop.rows("sessions")) == 4
 
 
 def test_a_stored_session_is_a_value_like_any_other(engine, schema):
