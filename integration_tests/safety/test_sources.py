@@ -172,7 +172,8 @@ def test_rows_that_the_query_never_evaluates_fail_no_refresh(shop):
 
     shop.sql("insert into t values (7, -1, 70), (8, 1, 80)")
     assert shop.refresh("alone").action == "DIFFERENTIAL"
-    assert "cannot be built: [DIVIDE_BY_ZERO]" in shop.refresh().reason
+    done = shop.refresh()
+    assert (done.action, "cannot be built: [DIVIDE_BY_ZERO]" in done.reason) == ("FULL", True)
     assert shop.refresh().action == "NO_DATA"
 
     shop.sql("delete from t where g = -1")

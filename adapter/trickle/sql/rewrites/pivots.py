@@ -112,7 +112,7 @@ def _widest(sets: Sequence[Sequence[Column]], context: Context) -> Sequence[Colu
 
 
 def _over_nulls(aggregate: Call) -> Call:
-    """For other types than those, Spark gives an aggregate NULL for the rows of other cells."""
+    """Where cells are not numbers or booleans, Spark feeds an aggregate NULL for other cells' rows."""
     if aggregate.name == "any_value":
         raise UnsupportedError("PIVOT with any_value() may give NULL for any cell; use first()")
     if aggregate.name in ("first", "first_value", "last", "last_value") and not aggregate.distinct:
