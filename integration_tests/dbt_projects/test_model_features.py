@@ -2,7 +2,6 @@
 
 import shutil
 
-import pytest
 import yaml
 
 ORDERS = "select id, id * 10 as amount from range(1, 4)"
@@ -12,7 +11,6 @@ def describe(project, name, **properties):
     project.write(f"models/{name}.yml", yaml.safe_dump({"models": [{"name": name, **properties}]}))
 
 
-@pytest.mark.sample
 def test_a_contract_s_constraints_stop_a_refresh_until_they_are_lifted(project):
     def contract(*constraints):
         amount = {"name": "amount", "data_type": "bigint", "constraints": list(constraints)}

@@ -7,7 +7,6 @@ from trickle import TrickleError
 TIP = "select coalesce(l.id, r.id) as id, l.v <=> r.v as agree from l full join r on l.id = r.id"
 
 
-@pytest.mark.sample
 def test_a_tip_never_mixes_versions_of_a_source(shop):
     engine = shop.engine
     shop.source()
