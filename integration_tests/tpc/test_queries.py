@@ -30,6 +30,18 @@ STEPS = [
 ]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def compiled_code(engine):
+    """Spark's own default. The other suites interpret their few rows, which is slow for these many."""
+    conf = engine.spark.conf
+    before = {key: conf.get(key) for key in ("spark.sql.codegen.wholeStage", "spark.sql.codegen.factoryMode")}
+    conf.set("spark.sql.codegen.wholeStage", "true")
+    conf.set("spark.sql.codegen.factoryMode", "FALLBACK")
+    yield
+    for key, value in before.items():
+        conf.set(key, value)
+
+
 @pytest.fixture(scope="module")
 def sources_of(engine, request):
     """Gives a workload's sources, loaded at first use with what the selected queries need."""
