@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 # Two JVMs. The tests of a file share their sources, so they stay together.
 SPARKS := --numprocesses 2 --dist loadfile
+# The random queries are most of the work and lie side by side, so an idle worker must take some over.
+WORKERS := --numprocesses auto --dist worksteal
 
 .PHONY: setup demo test test-sample test-all lint format lock
 
@@ -21,14 +23,14 @@ demo: $(READY)
 	$(BIN)/python examples/demo.py
 
 test: $(READY)
-	$(BIN)/pytest tests --numprocesses auto
+	$(BIN)/pytest tests $(WORKERS)
 	$(BIN)/pytest integration_tests -m smoke
 
 test-sample: $(READY)
 	$(BIN)/pytest integration_tests $(SPARKS) -m "sample and not smoke"
 
 test-all: $(READY)
-	$(BIN)/pytest tests --numprocesses auto
+	$(BIN)/pytest tests $(WORKERS)
 	$(BIN)/pytest integration_tests $(SPARKS)
 
 lint: $(READY)

@@ -8,12 +8,9 @@ from integration_tests.engine.oracle import INCREMENTAL, assert_equals_query, fe
 SMOKE = {"keyless_duplicates_lose_some_copies"}
 SAMPLE = {
     "min_max_holder_removed",
-    "float_sum_recovers_from_nan",
     "full_join_both_sides_change",
     "map_column_in_output",
-    "except_all_count_below_zero",
     "not_in_with_nulls",
-    "top_k_with_offset",
     "tree_paths_rename_and_move",
 }
 CASES = read_cases()
