@@ -13,7 +13,7 @@ from tests.fuzz.script import as_case, column_list, insert, steps
 
 def pytest_generate_tests(metafunc):
     seeds = range(1, metafunc.config.getoption("random_groups") + 1)
-    groups = [pytest.param(0, 3, marks=pytest.mark.sample), *((seed, 20) for seed in seeds)]
+    groups = [pytest.param(0, 5, marks=pytest.mark.sample), *((seed, 20) for seed in seeds)]
     metafunc.parametrize(("seed", "size"), groups)
 
 
