@@ -34,9 +34,10 @@ STEPS = [
 def compiled_code(engine):
     """Spark's own default. The other suites interpret their few rows, which is slow for these many."""
     conf = engine.spark.conf
-    before = {key: conf.get(key) for key in ("spark.sql.codegen.wholeStage", "spark.sql.codegen.factoryMode")}
-    conf.set("spark.sql.codegen.wholeStage", "true")
-    conf.set("spark.sql.codegen.factoryMode", "FALLBACK")
+    compiled = {"spark.sql.codegen.wholeStage": "true", "spark.sql.codegen.factoryMode": "FALLBACK"}
+    before = {key: conf.get(key) for key in compiled}
+    for key, value in compiled.items():
+        conf.set(key, value)
     yield
     for key, value in before.items():
         conf.set(key, value)
