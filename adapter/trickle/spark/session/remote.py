@@ -13,6 +13,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from trickle.errors import Code, TrickleError
+from trickle.spark.session.releases import check_server, clone_of
 from trickle.spark.session.settings import SQL_DEFAULTS
 
 _SECONDS_TO_ANSWER = 10
@@ -70,7 +71,7 @@ class RemoteClones:
         import grpc
 
         try:
-            clone = original.cloneSession()
+            clone = clone_of(original)
         except (grpc.RpcError, PySparkException) as error:
             cause = error.details() if hasattr(error, "details") else str(error)
             hint = "Check that the server is running, and connect again."
@@ -135,6 +136,7 @@ def _require_answer(url: str) -> None:
 
 def _configure(session: SparkSession, url: str, conf: Mapping[str, str]) -> None:
     try:
+        check_server(without_secrets(url), session.version)
         for key, value in conf.items():
             session.conf.set(key, value)
     except PySparkException as error:
