@@ -21,8 +21,9 @@ from pyspark.sql import SparkSession
 from trickle.errors import Code, TrickleError
 from trickle.spark.failures import SparkError, translated
 from trickle.spark.session import jvm, server
+from trickle.spark.session.cache import cache_folder
 from trickle.spark.session.class_archive import ClassArchive
-from trickle.spark.session.jars import cache_folder, delta_jars
+from trickle.spark.session.jars import delta_jars
 from trickle.spark.session.noise import errors_logged_to
 from trickle.spark.session.relocation import follow_move
 from trickle.spark.session.settings import Placement, driver_settings

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import logging
-import os
 import tempfile
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from trickle.errors import Code, TrickleError
 from trickle.spark.session import jvm
+from trickle.spark.session.cache import cache_folder
 
 _log = logging.getLogger("trickle")
 
 #: Spark ships the rest of Delta's dependencies, in the versions that it needs.
 _GROUPS = ("io.delta_", "io.unitycatalog_")
 _REPOSITORY_SETTINGS = ("spark.jars.repositories", "spark.jars.ivySettings")
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("TRICKLE_CACHE_DIR") or user_cache_path("dbt-trickle")).resolve()
 
 
 def delta_jars(user: Mapping[str, str], log: Path) -> list[Path]:
