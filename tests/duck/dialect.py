@@ -4,11 +4,13 @@ import re
 
 from sqlglot import exp
 
+from trickle.syntax.nodes import PLACE
 from trickle.syntax.printer import Printer
 from trickle.syntax.types import INT, DataType
 
 MACROS = (
     "array_repeat(x, n) as repeat([x], n)",
+    "collect_set(x) as coalesce(list(distinct x) filter (where x is not null), [])",
     "try_sum(x) as sum(x)",
     "raise_error(why) as error(why)",
     "is_valid_utf8(x) as true",
@@ -22,6 +24,7 @@ _RENAMED = {
     "collect_list": "list",
     "explode": "unnest",
     "explode_outer": "unnest",
+    "slice": "list_slice",
     "transform": "list_transform",
 }
 _TYPES = {"integer": "int", "hugeint": "bigint", "varchar": "string", "blob": "binary", '"null"': "void"}
@@ -53,6 +56,9 @@ class DuckPrinter(Printer):
 
     def pinned(self, table):
         return table.table
+
+    def narrowed(self, table, sought, placed):
+        return f"(SELECT *, rowid AS {PLACE.name} FROM {table.table})" if placed else table.table
 
     def verbatim(self, words):
         return duck_type(words)

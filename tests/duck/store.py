@@ -175,6 +175,9 @@ class DuckTable:
     def columns(self):
         return self._store.tables[self.name]["columns"]
 
+    def has_places(self, config):
+        return self._lake.rng.random() < 0.5
+
     def define(self, definition):
         if definition != self.definition:
             with self._store.committing():
@@ -212,7 +215,14 @@ class DuckTable:
 
     def _amend(self, steps, target, edit):
         lake, name = self._lake, self.name.table
-        if edit.deleted and not target.is_stage and lake.rng.random() < 0.3:
+        listed = ", ".join(column.name for column in target.names)
+        if edit.places:
+            rows, places = (lake.keep("edit", steps.printer.statement(q)) for q in (edit.rows, edit.places))
+            assert lake.query(f"select count(*) from {places}") == [(edit.deleted,)]
+            self._write(
+                f"from {name} where rowid in (from {places})", f"from {rows}", listed, target.is_stage
+            )
+        elif edit.deleted and not target.is_stage and lake.rng.random() < 0.3:
             whole = lake.keep("edit", steps.printer.statement(edit.applied_to(rows_at(target.rule.stored))))
             self._write(f"from {name}", f"from {whole}", "*", False)
         else:
@@ -221,7 +231,6 @@ class DuckTable:
                 f"select 1 from {rows} as {SOURCE} where {steps.printer.sql(edit.condition(target.names))}"
             )
             doomed = f"from {name} as {TARGET} where exists ({matches})" if edit.deleted else None
-            listed = ", ".join(column.name for column in target.names)
             self._write(doomed, f"from {rows} where {WEIGHT.name} > 0", listed, target.is_stage)
         return edit.inserted, edit.deleted
 

@@ -10,7 +10,7 @@ import json
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -22,9 +22,11 @@ from trickle.delta.snapshot import Snapshot
 from trickle.frontier import Position
 from trickle.operators.keys import Sought
 from trickle.operators.operator import derived
+from trickle.spark.failures import translated
 from trickle.spark.java import active, has_java, java, option
 from trickle.spark.lake import Lake, logged
 from trickle.storage.values import RivalError
+from trickle.syntax.nodes import PLACE
 
 DELTA = "org.apache.spark.sql.delta"
 #: The releases whose classes these calls have been tested against.
@@ -33,6 +35,8 @@ _TESTED = re.compile(r"4\.4\.\d+")
 _UNUSUAL = re.compile(r'(?<!var)char\(|"void"|"name":"_metadata"', re.IGNORECASE)
 #: Past this many commits, Delta's own replay is quicker. Past this many files in all, lists are forgotten.
 _MOST_COMMITS, _MOST_FILES = 200, 100_000
+#: How much of a row's PLACE is its number in its file.
+ROW_BITS = 40
 
 Files = Mapping[str, DataFile]
 
@@ -100,6 +104,25 @@ class DirectTable:
         with active(self.lake.spark):
             rows = self.log.createDataFrame(self.snapshot, self.actions_of(files), False, option())
         return DataFrame(rows, self.lake.spark)
+
+    def read_placed(self, files: Collection[DataFile], to_the_row: bool = True) -> DataFrame:
+        """With the column PLACE: the file's place in `numbered`, then the row's in the file.
+
+        A file's number passes for its time of modification, which Spark hands through and Delta never checks.
+        Delta numbers the rows only of a table that may have deletion vectors.
+        """
+        numbers = {file.path: number for number, file in enumerate(self.numbered, 1)}
+        rows = self.read(
+            [DataFile({**file.action, "modificationTime": numbers[file.path]}) for file in files]
+        )
+        file = "unix_millis(_metadata.file_modification_time) - 1"
+        row = "_metadata.row_index" if to_the_row else "0"
+        with translated():
+            return rows.selectExpr("*", f"shiftleft({file}, {ROW_BITS}) + {row} AS {PLACE.name}")
+
+    @derived
+    def numbered(self) -> Sequence[DataFile]:
+        return [self.files[path] for path in sorted(self.files)]
 
     def feed(self, versions: range, is_redefined: bool) -> DataFrame:
         """The rows of `table_changes`, which passes each through Java objects that alter some values."""

@@ -12,13 +12,12 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from pyspark.sql import Column as SparkColumn
 
 from trickle.delta import writes
 from trickle.delta.commits import CHANGED_ROWS
-from trickle.delta.direct import DELTA, DirectTable
+from trickle.delta.direct import DELTA, ROW_BITS, DirectTable
 from trickle.delta.files import DataFile
 from trickle.delta.key_index import holding
 from trickle.delta.layout import DELETION_VECTORS
@@ -26,15 +25,14 @@ from trickle.frontier import Frontier
 from trickle.operators.interval import RecomputeError
 from trickle.operators.weights import WEIGHT, repeated
 from trickle.planner.edit import Edit
-from trickle.spark.failures import translated
+from trickle.spark.beside import beside
 from trickle.spark.java import active, java, option, sequence
 from trickle.spark.lake import logged
 from trickle.syntax.expressions import all_of, call, null, read_value, sql
-from trickle.syntax.names import quote_name
-from trickle.syntax.nodes import Column, Verbatim
+from trickle.syntax.nodes import PLACE, Column, Verbatim
 from trickle.syntax.printer import Printer
 from trickle.syntax.query import Query, union_all
-from trickle.syntax.types import BIGINT, STRING
+from trickle.syntax.types import STRING
 
 #: The features of a table that this writer has been tested with.
 _TESTED = frozenset(
@@ -47,18 +45,22 @@ _COMPUTED = re.compile(r'"delta\.(generationExpression|identity\.)')
 _COPIED_BYTES = 4 << 20
 #: Past this size, copying files repays compiling the code that gathers their statistics.
 _INTERPRETED_BYTES, _COMPILED = 64 << 10, {"spark.sql.codegen.factoryMode": "FALLBACK"}
-_FILE, _ROW, _KIND = (
-    Column("_trickle_file", STRING),
-    Column("_trickle_row", BIGINT),
-    Column("_change_type", STRING),
-)
+_KIND = Column("_change_type", STRING)
 
 
 def can_write(table: DirectTable) -> bool:
     with active(table.lake.spark):
         features = table.snapshot.protocol().implicitlyAndExplicitlySupportedFeatures().toSeq()
         names = {features.apply(at).name() for at in range(features.size())}
-    return names <= _TESTED and not _COMPUTED.search(table.schema_text)
+    return (
+        names <= _TESTED and not _COMPUTED.search(table.schema_text) and PLACE.name not in table.stored_names
+    )
+
+
+def has_places(table: DirectTable) -> bool:
+    """Whether rows can be deleted where they lie. Otherwise the files that hold them are copied."""
+    has_vectors = table.table.properties.get(DELETION_VECTORS, "").lower() == "true"
+    return has_vectors and all("numRecords" in file.statistics for file in table.files.values())
 
 
 @dataclass(frozen=True)
@@ -75,20 +77,22 @@ class PositionWriter:
 
     def apply(self, edit: Edit, names: Mapping[Column, str], printer: Printer, with_feed: bool) -> None:
         """Without files of its own, the feed also shows the rows that were only copied."""
-        rows = edit.rows.where(sql("w > 0", w=WEIGHT)).pick(names)
+        rows, lake = edit.rows.where(sql("w > 0", w=WEIGHT)).pick(names), self.table.lake
         if not edit.deleted:
             return self._commit(printer.statement(rows.stored(names)), edit)
-        files = holding(self.table, edit.within.sought(names) if edit.within else {})
-        has_vectors = self.table.table.properties.get(DELETION_VECTORS, "").lower() == "true" and all(
-            "numRecords" in file.statistics for file in files
-        )
-        is_copied = _size(files) <= (_COPIED_BYTES // 8 if has_vectors else _COPIED_BYTES)
-        found = {} if is_copied else self._found(edit, names, printer, files, has_vectors)
-        copied = files if is_copied else [] if has_vectors else [*found]
+        copied: Collection[DataFile] = ()
         with ExitStack() as views:
-            if copied:
-                view = views.enter_context(self.table.lake.shown("copied", self.table.read(copied)))
-                rows = edit.applied_to(_rows_of(view, names))
+            places = edit.places
+            if places is None:
+                files = holding(self.table, edit.within.sought(names) if edit.within else {})
+                if has_places(self.table):
+                    view = views.enter_context(lake.shown("searched", self.table.read_placed(files)))
+                    places = _doomed(edit, names, view)
+                else:
+                    is_little = _size(files) <= _COPIED_BYTES
+                    copied = files if is_little else self._losing(edit, names, printer, files)
+                    view = views.enter_context(lake.shown("copied", self.table.read(copied)))
+                    rows = edit.applied_to(_rows_of(view, names))
             if with_feed:
                 kind = sql("case when w > 0 then 'insert' else 'delete' end", w=WEIGHT)
                 changes = repeated(edit.changes.extend({_KIND: kind}), call("abs", WEIGHT))
@@ -96,65 +100,58 @@ class PositionWriter:
                     union_all(rows.extend({_KIND: null(STRING)}), changes),
                     {**names, _KIND: _KIND.name},
                 )
-            return self._commit(printer.statement(rows.stored(names)), edit, copied, {} if copied else found)
+            doomed = printer.statement(places) if places else None
+            return self._commit(printer.statement(rows.stored(names)), edit, copied, doomed)
 
-    def _found(
-        self,
-        edit: Edit,
-        names: Mapping[Column, str],
-        printer: Printer,
-        files: Sequence[DataFile],
-        numbered: bool,
-    ) -> dict[DataFile, bytes]:
-        """For each file that loses rows, a bitmap of their positions. Only the matched columns are read."""
-        lake, within = self.table.lake, edit.within.on(edit.match) if edit.within else None
-        # Delta numbers the rows only of a table that may have vectors.
-        place = (
-            f"_metadata.file_path AS {_FILE.name}",
-            f"{'_metadata.row_index' if numbered else '0L'} AS {_ROW.name}",
-        )
-        with translated():
-            rows = self.table.read(files).selectExpr(*(quote_name(names[c]) for c in edit.match), *place)
-        with lake.shown("searched", rows) as view, active(lake.spark):
-            held = _rows_of(view, {**{c: names[c] for c in edit.match}, _FILE: _FILE.name, _ROW: _ROW.name})
-            doomed = edit.against_deletes("semi", held.where(all_of(within.bounds() if within else ())))
-            statement = printer.statement(doomed.pick((_FILE, _ROW)))
-            row = java("org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute").quoted(_ROW.name)
+    def _losing(
+        self, edit: Edit, names: Mapping[Column, str], printer: Printer, files: Sequence[DataFile]
+    ) -> list[DataFile]:
+        """Those of `files` that lose rows. Only the matched columns are read."""
+        with self.table.lake.shown("searched", self.table.read_placed(files, to_the_row=False)) as view:
+            statement = printer.statement(_doomed(edit, names, view).distinct())
+            return [self.table.numbered[place >> ROW_BITS] for (place,) in self.table.lake.run(statement)]
+
+    def _vectors_for(self, statement: str) -> list[Any]:
+        """The actions that delete the rows at the places which `statement` selects."""
+        lake = self.table.lake
+        with logged(f"positions in {self.table.table.name}: {statement}"), active(lake.spark):
+            row = java("org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute").quoted("_row")
             bitmap = java("org.apache.spark.sql.catalyst.expressions.aggregation.BitmapAggregator")(
                 row, _portable()
             )
             column = java("org.apache.spark.sql.classic.ExpressionUtils").column(
                 bitmap.toAggregateExpression()
             )
-            with logged(f"positions in {self.table.table.name}: {statement}"):
-                grouped = (
-                    lake.spark.sql(statement).groupBy(_FILE.name).agg(SparkColumn(column)["bitmap"]).collect()
-                )
-        by_path = {unquote(file.path): file for file in files}
-        return {_at(unquote(uri), by_path): bytes(positions) for uri, positions in grouped}
+            parts = f"shiftright({PLACE.name}, {ROW_BITS}) AS _file, {PLACE.name} % {1 << ROW_BITS} AS _row"
+            rows = lake.spark.sql(f"SELECT {parts} FROM ({statement})")
+            found = rows.groupBy("_file").agg(SparkColumn(column)["bitmap"]).collect()
+            return self._vectors({self.table.numbered[number]: bytes(bits) for number, bits in found})
 
     def _commit(
         self,
         statement: str | None,
         edit: Edit | None,
         gone: Collection[DataFile] = (),
-        found: Mapping[DataFile, bytes] | None = None,
+        doomed: str | None = None,
     ) -> None:
+        """`statement` selects the rows to write, and `doomed` the places of those to delete."""
         table, lake = self.table, self.table.lake
         settings = writes.settings_for(lake, self.frontier) | (
             _COMPILED if _size(gone) > _INTERPRETED_BYTES else {}
         )
-        with lake.configured(settings), active(lake.spark) as session:
+        with lake.configured(settings), active(lake.spark) as session, beside(lake.spark) as start:
             transaction = table.log.startTransaction(option(), option(table.snapshot))
             # Any commit since the snapshot that changed a row, or holds a frontier, is then a conflict.
             transaction.readWholeTable()
             getattr(transaction.readTxn(), "$plus$eq")(writes.APPLICATION)
-            actions = [*self._vectors(found or {}), *self._removed(gone)]
+            vectors = start(self._vectors_for, doomed) if doomed else None
+            actions = self._removed(gone)
             if statement:
                 with logged(f"writing to {table.table.name}: {statement}"):
                     rows = session.sql(statement)
                     is_few = edit and edit.rows.small and _size(gone) <= _COPIED_BYTES
                     actions += _items(transaction.writeFiles(rows.coalesce(1) if is_few else rows))
+            actions += vectors.result() if vectors else ()
             tags = {CHANGED_ROWS: str(edit.inserted + edit.deleted)} if edit else {}
             if edit and _gain(actions) not in (None, edit.inserted - edit.deleted):
                 raise RecomputeError("the rows found in the table's files do not add up to the change")
@@ -164,7 +161,7 @@ class PositionWriter:
             with logged(f"committing to {table.table.name}"):
                 utilities = java("org.apache.spark.api.python.PythonUtils")
                 operation = _operation(
-                    appends=not (gone or found), overwrites=edit is None and bool(statement)
+                    appends=not (gone or doomed), overwrites=edit is None and bool(statement)
                 )
                 transaction.commit(sequence([*actions, fence]), operation, utilities.toScalaMap(tags))
 
@@ -218,10 +215,11 @@ def _size(files: Collection[DataFile]) -> int:
     return sum(file.size for file in files)
 
 
-def _at(uri: str, files: Mapping[str, DataFile]) -> DataFile:
-    """The log names a file from the table's folder on, or in full."""
-    ends = (uri[at:] for at, sign in enumerate(f"/{uri}") if sign == "/")
-    return next(files[end] for end in ends if end in files)
+def _doomed(edit: Edit, names: Mapping[Column, str], view: str) -> Query:
+    """The places of the rows in `view` that `edit` deletes by their values."""
+    within = edit.within.on(edit.match) if edit.within else None
+    held = _rows_of(view, {**{column: names[column] for column in edit.match}, PLACE: PLACE.name})
+    return edit.against_deletes("semi", held.where(all_of(within.bounds() if within else ()))).pick([PLACE])
 
 
 def _items(seq: Any) -> list[Any]:

@@ -10,6 +10,7 @@ from functools import partial
 
 from trickle.config import Config, Writer
 from trickle.delta import writes
+from trickle.delta.direct import DirectTable
 from trickle.delta.layout import (
     DELETION_VECTORS,
     MAPPING,
@@ -19,7 +20,7 @@ from trickle.delta.layout import (
     guarded,
     shape_of,
 )
-from trickle.delta.positions import PositionWriter, can_write
+from trickle.delta.positions import PositionWriter, can_write, has_places
 from trickle.delta.printer import DeltaPrinter, at_version
 from trickle.delta.sieve import sieve_for
 from trickle.delta.snapshot import FEED
@@ -29,6 +30,7 @@ from trickle.delta.swap import build_in_place_of_view
 from trickle.delta.upkeep import keep_up
 from trickle.frontier import Frontier
 from trickle.operators.interval import Steps, rows_at
+from trickle.operators.operator import derived
 from trickle.planner.edit import Edit, compared, settle
 from trickle.planner.frozen import held_rows
 from trickle.records import Cause
@@ -82,9 +84,16 @@ class DeltaTable:
 
     def by_position(self, config: Config, frontier: Frontier) -> PositionWriter | None:
         """None where statements must do the writing."""
-        version = self.version if config.write_strategy is Writer.AUTO else None
-        table = version.direct if isinstance(version, DeltaVersion) else None
-        return PositionWriter(table, frontier) if table and can_write(table) else None
+        table = self._writable if config.write_strategy is Writer.AUTO else None
+        return PositionWriter(table, frontier) if table else None
+
+    def has_places(self, config: Config) -> bool:
+        return bool(config.write_strategy is Writer.AUTO and self._writable and has_places(self._writable))
+
+    @derived
+    def _writable(self) -> DirectTable | None:
+        table = self.version.direct if isinstance(self.version, DeltaVersion) else None
+        return table if table and can_write(table) else None
 
     def _edited(
         self,

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.join import Join
-from trickle.operators.operator import Operator, walk
+from trickle.operators.operator import Grouped, Operator, walk
+from trickle.planner.methods.totals import Totals
 from trickle.planner.rereads import rereads
 from trickle.planner.staging import top_of
 from trickle.planner.target import Target
+from trickle.spark.java import has_java
 from trickle.spark.lake import Lake
 from trickle.storage.compiled import Compiled
 
@@ -18,17 +20,14 @@ _SMALL_BYTES, _TINY_BYTES = 16 << 20, 1 << 20
 _FEW_BYTES = 64 << 10
 #: With more shuffle partitions than this, adaptive execution is what keeps a small step small.
 _FEW_PARTITIONS = 16
-_FEW_CHANGES = 250_000
+FEW_CHANGES = 250_000
+PARTITIONS = "spark.sql.shuffle.partitions"
 
 # The source of each MERGE is a checkpoint already.
 _ALWAYS = {"spark.databricks.delta.merge.materializeSource": "none"}
 # Adaptive execution plans again after each shuffle, also in Delta's own queries of its log.
 _FIXED_PLANS = {"spark.sql.adaptive.enabled": "false"}
-_SMALL = {
-    **_FIXED_PLANS,
-    "spark.sql.shuffle.partitions": "1",
-    "spark.sql.constraintPropagation.enabled": "false",
-}
+_SMALL = {**_FIXED_PLANS, PARTITIONS: "1", "spark.sql.constraintPropagation.enabled": "false"}
 _TINY = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
@@ -53,9 +52,14 @@ def tune_to_tables(lake: Lake, compiled: Compiled, own_size: int) -> bool:
 
 def settings_for_change(lake: Lake, rows: int, target: Target) -> dict[str, str]:
     """For applying a change of about so many `rows`. Each join of its steps has a hint already."""
-    partitions = lake.setting("spark.sql.shuffle.partitions")
-    is_light = rows <= _FEW_CHANGES and not any(rereads(target.rule))
-    return _FIXED_PLANS if is_light and partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS else {}
+    partitions, rule = lake.setting(PARTITIONS), target.rule
+    is_light = rows <= FEW_CHANGES and not any(rereads(rule))
+    if not (is_light and partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS):
+        return {}
+    # A few keys may stand for very many rows. Delta's MERGE shuffles the table's own.
+    regroups = any(isinstance(each, Grouped) for source in rule.root.inputs for each in walk(source))
+    is_narrow = rule.key.selective or (isinstance(rule, Totals) and not regroups) or rule.root.row_wise
+    return _SMALL if is_narrow and has_java(lake.spark) else _FIXED_PLANS
 
 
 def _multiplies(operator: Operator) -> bool:

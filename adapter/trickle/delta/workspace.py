@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, suppress
@@ -10,23 +11,27 @@ from functools import cache, partial
 from typing import Any
 
 from pyspark.sql import DataFrame
+from pyspark.sql.functions import expr
 
 from trickle.delta.direct import DirectTable
 from trickle.delta.files import DataFile
 from trickle.delta.key_index import holding
 from trickle.delta.printer import DeltaPrinter, at_version
 from trickle.delta.source import DeltaVersion
-from trickle.delta.tuning import settings_for_change
-from trickle.operators.interval import Pins, Steps
+from trickle.delta.tuning import FEW_CHANGES, PARTITIONS, settings_for_change
+from trickle.operators.interval import Pins, Row, Steps
 from trickle.operators.keys import Sought
 from trickle.planner.methods.totals import Totals
 from trickle.planner.target import Plan, Target
 from trickle.spark.failures import SparkError, translated
+from trickle.spark.java import has_java
 from trickle.spark.lake import Lake, logged
 from trickle.storage.protocols import Version
 from trickle.storage.values import Logged
 from trickle.syntax.names import TableName, quote_name
+from trickle.syntax.nodes import Column, Node
 from trickle.syntax.printer import Printer
+from trickle.syntax.query import Query
 
 #: Up to this size, reading a table into memory costs less than having Delta choose its files twice.
 _HELD_BYTES = 4 << 20
@@ -37,8 +42,8 @@ _beside = ThreadPoolExecutor(1, "trickle-logs")
 #: Among more files than this, Delta may skip some by the query's own filters.
 _FEW_FILES = 64
 
-#: Gives the name under which to read a table, for the values that are sought in it.
-_View = Callable[[Mapping[str, Sought]], str]
+#: Gives the name under which to read a table, for the values that are sought in it, and with PLACE or not.
+_View = Callable[[Mapping[str, Sought], bool], str]
 
 
 class SparkWorkspace:
@@ -50,12 +55,14 @@ class SparkWorkspace:
         self._kept: dict[str, DataFrame] = {}
         self._views: dict[tuple[TableName, int | None], _View] = {}
         self._offered: dict[TableName, Version] = {}
-        self._of_files: dict[tuple[DataFile, ...], str] = {}
+        self._of_files: dict[tuple[tuple[DataFile, ...], bool], str] = {}
         self._names: list[str] = []
+        #: The number of shuffle partitions to go back to, once a step turns out to be large.
+        self._partitions: str | None = None
         self._loads: dict[TableName, Future[object]] = {}
 
     def steps(self, pins: Pins) -> Steps:
-        return Steps(self, pins)
+        return _ObservedSteps(self, pins) if has_java(self._lake.spark) else Steps(self, pins)
 
     def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer:
         return _ViewPrinter(versions, clock, self._views)
@@ -82,6 +89,7 @@ class SparkWorkspace:
             for name in (*looked_up, *written[written.index(target.table) :]):
                 self.load_log(name)
         rows = sum(each.appended + each.changed for each in logged)
+        self._partitions = self._lake.setting(PARTITIONS)
         return self._lake.configured(settings_for_change(self._lake, rows, target))
 
     def load_log(self, table: TableName) -> None:
@@ -99,7 +107,7 @@ class SparkWorkspace:
         name = self._name("table")
         with translated():
             self._lake.spark.sql(statement).createOrReplaceTempView(name)
-        self._views[table.name, table.position.version] = lambda sought: name
+        self._views[table.name, table.position.version] = lambda sought, placed: name
 
     def keep(self, purpose: str, statement: str) -> str:
         """A checkpoint cuts the plan off. With CACHE TABLE, each later step would analyse all before it."""
@@ -108,6 +116,21 @@ class SparkWorkspace:
             rows = self._lake.spark.sql(statement)
             self._checkpoint(name, rows.coalesce(1) if self.in_one_task else rows, eager=False)
         return name
+
+    def observe(self, purpose: str, statement: str, aggregates: Sequence[str]) -> tuple[str, Row]:
+        """As `keep`, with the `aggregates` of its rows from the same job. They must survive JSON."""
+        name = self._name("step")
+        with logged(f"{name}, {purpose}: {statement}"), translated():
+            rows = self._lake.spark.sql(statement)
+            asked = (expr(f"{each} AS _{at}") for at, each in enumerate(["count(*)", *aggregates]))
+            rows = (rows.coalesce(1) if self.in_one_task else rows).observe(name, *asked)
+            self._checkpoint(name, rows, eager=True)
+            size, *found = json.loads(
+                rows._jdf.queryExecution().observedMetrics().apply(name).json()
+            ).values()
+        if size > FEW_CHANGES and self._partitions:
+            self._lake.configure({PARTITIONS: self._partitions})
+        return name, found
 
     def fetch(self, statement: str) -> Sequence[Sequence[Any]]:
         return self._lake.run(statement)
@@ -135,16 +158,18 @@ class SparkWorkspace:
     def _is_held(self, table: Version) -> bool:
         return table.small and table.size <= _HELD_BYTES
 
-    def _chosen(self, table: Version, by_name: Callable[[], str], sought: Mapping[str, Sought]) -> str:
+    def _chosen(
+        self, table: Version, by_name: Callable[[], str], sought: Mapping[str, Sought], placed: bool
+    ) -> str:
         opened = _direct(table)
-        if opened is None or (not sought and table.files > _FEW_FILES):
+        if opened is None or (not (sought or placed) and table.files > _FEW_FILES):
             return by_name()
         files = tuple(holding(opened, sought))
-        if not files or files not in self._of_files:
-            name = self._of_files[files] = self._name("table")
+        if not files or (files, placed) not in self._of_files:
+            name = self._of_files[files, placed] = self._name("table")
             with logged(f"{name}, {len(files)} of the {table.files} files of {table.name}"), translated():
-                opened.read(files).createOrReplaceTempView(name)
-        return self._of_files[files]
+                (opened.read_placed if placed else opened.read)(files).createOrReplaceTempView(name)
+        return self._of_files[files, placed]
 
     def _view(self, table: Version, columns: Collection[str]) -> str:
         name, pinned = self._name("table"), at_version(table.name, table.position.version)
@@ -162,6 +187,17 @@ class SparkWorkspace:
         self._kept[name].createOrReplaceTempView(name)
 
 
+class _ObservedSteps(Steps):
+    """Planning a statement costs more than running a small one, so a step is counted as it is kept."""
+
+    _workspace: SparkWorkspace
+
+    def gathered(self, purpose: str, query: Query, outputs: Mapping[Column, Node]) -> tuple[Query, Row]:
+        aggregates = [self.printer.sql(each) for each in outputs.values()]
+        name, row = self._workspace.observe(purpose, self.printer.statement(query), aggregates)
+        return self._read(name, query), row
+
+
 class _ViewPrinter(DeltaPrinter):
     def __init__(
         self,
@@ -173,11 +209,11 @@ class _ViewPrinter(DeltaPrinter):
         self._views = views
 
     def pinned(self, table: TableName) -> str:
-        return self.narrowed(table, {})
+        return self.narrowed(table, {}, False)
 
-    def narrowed(self, table: TableName, sought: Mapping[str, Sought]) -> str:
+    def narrowed(self, table: TableName, sought: Mapping[str, Sought], placed: bool) -> str:
         view = self._views.get((table, self.versions.get(table)))
-        return view(sought) if view else super().pinned(table)
+        return view(sought, placed) if view else super().pinned(table)
 
 
 def _direct(table: Version | None) -> DirectTable | None:

@@ -141,6 +141,9 @@ class _Stopwatch(SparkWorkspace):
         super().__init__(lake)
         self._noted: list[_Noted] = []
 
+    def steps(self, pins: Pins) -> Steps:
+        return Steps(self, pins)
+
     def taken(self) -> list[_Noted]:
         """The steps since the last call."""
         noted, self._noted = self._noted, []

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from sqlglot import exp
 
-from trickle.operators.keys import KeySet, Within
+from trickle.operators.keys import KeySet, Survey, Within
 from trickle.operators.operator import At, Columns, Operator, walk
 from trickle.operators.weights import by_row, netted
 from trickle.syntax.expressions import sql
@@ -20,6 +20,7 @@ from trickle.syntax.query import Query, same
 from trickle.syntax.types import BIGINT
 
 T = TypeVar("T")
+Row = Sequence[Any]
 
 #: The most questions that one refresh may put to each operator, on average.
 _MOST_QUESTIONS = 60
@@ -76,27 +77,52 @@ class Steps:
         return self._workspace.fetch(self.printer.statement(query))
 
     def totals(self, rows: Query, *aggregates: Node) -> list[int]:
-        columns = {Column(f"_total{n}", BIGINT): aggregate for n, aggregate in enumerate(aggregates)}
-        return [int(total or 0) for total in self.fetch(rows.group((), columns))[0]]
+        return [int(total or 0) for total in self.fetch(rows.group((), _named(aggregates)))[0]]
 
     def keep(self, purpose: str, query: Query) -> Query:
         """`query`, computed once however often it is read."""
-        name = self._workspace.keep(purpose, self.printer.statement(query))
-        return replace(
-            Query.of(same(query.columns), exp.Table(this=exp.to_identifier(name))), size=query.size
-        )
+        return self._read(self._workspace.keep(purpose, self.printer.statement(query)), query)
+
+    def gathered(self, purpose: str, query: Query, outputs: Mapping[Column, Node]) -> tuple[Query, Row]:
+        """`query`, kept, and some aggregates of its rows. A store may get both from one pass."""
+        kept = self.keep(purpose, query)
+        return kept, self.fetch(kept.group((), outputs))[0]
+
+    def summed(self, purpose: str, query: Query, *aggregates: Node) -> tuple[Query, list[int]]:
+        kept, totals = self.gathered(purpose, query, _named(aggregates))
+        return kept, [int(total or 0) for total in totals]
 
     def counted(self, purpose: str, query: Query) -> Query | None:
         """`query`, kept and with its size; None if it has no rows."""
-        kept = self.keep(purpose, query)
-        (size,) = self.totals(kept, sql("count(*)"))
+        kept, (size,) = self.summed(purpose, query, sql("count(*)"))
         return replace(kept, size=size) if size else None
 
     def keys(self, values: Query) -> Within:
         """The rows that have one of `values` in its columns."""
-        copies = {self.names.copy(column): column for column in values.columns}
-        keys = KeySet(self.keep("keys", values.select(copies).distinct()), self.fetch)
-        return Within(keys, tuple(zip(values.columns, copies, strict=True)))
+        return self.keyed("keys", values.distinct(), values.columns)[1]
+
+    def keyed(
+        self, purpose: str, query: Query, key: Columns, among: Node | None = None, *aggregates: Node
+    ) -> tuple[Query, Within, list[int]]:
+        """As `summed`, with the values of `key` in those of the rows that pass `among`."""
+        survey = Survey(query, key, among)
+        kept, row = self.gathered(purpose, query, {**survey.outputs, **_named(aggregates)})
+        copies = {column: self.names.copy(column) for column in key}
+        found = {
+            (name, column and copies[column]): answer
+            for (name, column), answer in zip(survey.questions, row, strict=False)
+        }
+        rows = (kept.where(among) if among else kept).select({b: a for a, b in copies.items()})
+        within = Within(KeySet(rows, found, self.fetch), tuple(copies.items()))
+        return kept, within, [int(total or 0) for total in row[len(found) :]]
+
+    def _read(self, name: str, query: Query) -> Query:
+        table = exp.Table(this=exp.to_identifier(name))
+        return replace(Query.of(same(query.columns), table), size=query.size)
+
+
+def _named(aggregates: Sequence[Node]) -> dict[Column, Node]:
+    return {Column(f"_total{n}", BIGINT): aggregate for n, aggregate in enumerate(aggregates)}
 
 
 class Interval:
@@ -108,8 +134,11 @@ class Interval:
         steps: Steps,
         changed: Mapping[TableName, Change] | None = None,
         old_clock: Mapping[str, str] | None = None,
+        placed: bool = False,
     ) -> None:
         self.steps = steps
+        #: Whether the rows of the table that is to be edited can be read with their PLACE, and deleted by it.
+        self.placed = placed
         self.changed = changed or {}
         #: The clock expressions whose value has moved, with the value that they had.
         self.old_clock = old_clock or {}

@@ -27,39 +27,60 @@ def hashed(column: Column) -> Node:
     return call("xxhash64", column)
 
 
-class KeySet:
-    """Distinct tuples, held by a step that has been kept."""
+class Survey:
+    """What to ask about the keys in some rows, so that the step that makes the rows can answer too."""
 
-    def __init__(self, rows: Query, fetch: Callable[[Query], Sequence[Sequence[Any]]]) -> None:
-        self._fetch = fetch
+    def __init__(self, rows: Query, columns: Sequence[Column], among: Node | None = None) -> None:
+        """The keys are the values of `columns`, in the rows that pass `among`."""
+
+        def counted(value: Operand) -> Operand:
+            return sql("case when c then x end", c=among, x=value) if among else value
+
+        asked: dict[tuple[str, Column | None], Node] = {("rows", None): call("count", counted(1))}
+        for column in columns:
+            asked["values", column] = call("count", counted(column))
+            if len(columns) > 1:
+                asked["variety", column] = call("approx_count_distinct", counted(column))
         # Each fetch is a job. Where the keys are known to be few, their positions come with their count.
         is_few = rows.size is not None and rows.size <= _MOST_GATHERED
-        gathered = [c for c in rows.columns if is_few and has_ranges(c.type)][:_MOST_BOUNDED_COLUMNS]
-        asked: dict[tuple[str, Column | None], Node] = {("rows", None): sql("count(*)")}
-        for column in rows.columns:
-            asked |= {(name, column): call(name, column) for name in ("count", "approx_count_distinct")}
-        outputs = {Column(f"_count{n}", BIGINT): count for n, count in enumerate(asked.values())}
-        for n, column in enumerate(gathered):
-            few = "case when count(*) <= n then collect_list(x) end"
-            outputs[Column(f"_positions{n}", _LIST)] = sql(few, n=MOST_FETCHED, x=position(column))
-        (row,) = fetch(rows.group((), outputs))
-        found = dict(zip(asked, row, strict=False))
+        for column in [c for c in columns if is_few and has_ranges(c.type)][:_MOST_BOUNDED_COLUMNS]:
+            at = counted(position(column))
+            asked["placed", column] = call("count", at)
+            asked["positions", column] = sql("slice(collect_set(x), 1, n)", x=at, n=MOST_FETCHED + 1)
+        self.questions = list(asked)
+        self.outputs = {
+            Column(f"_{name}{n}", _LIST if name == "positions" else BIGINT): node
+            for n, ((name, _), node) in enumerate(asked.items())
+        }
+
+
+class KeySet:
+    """Tuples, held by a step that has been kept. One may be there several times."""
+
+    def __init__(
+        self,
+        rows: Query,
+        found: Mapping[tuple[str, Column | None], Any],
+        fetch: Callable[[Query], Sequence[Sequence[Any]]],
+    ) -> None:
+        """`found` has the answers to a `Survey` of the `rows`."""
+        self._fetch = fetch
         self.count: int = found["rows", None]
         self.rows = Query(rows.node, rows.columns, rows.inputs, self.count)
-        self.nullable = {c for c in rows.columns if found["count", c] < self.count}
-        self.variety: dict[Column, int] = {c: found["approx_count_distinct", c] for c in rows.columns}
+        self.nullable = {c for c in rows.columns if found["values", c] < self.count}
+        self.variety: dict[Column, int] = {c: found.get(("variety", c), self.count) for c in rows.columns}
         self._spans: dict[Column, list[Range] | None] = {}
-        for column, positions in zip(gathered, row[len(asked) :], strict=True):
-            if positions is not None:
-                known = [at for at in positions if at is not None]
-                is_whole = len(known) == found["count", column]
-                self._spans[column] = [(at, at) for at in sorted(set(known))] if is_whole else None
+        for column in rows.columns:
+            positions = found.get(("positions", column))
+            if positions is not None and len(positions) <= MOST_FETCHED:
+                spans = [(at, at) for at in sorted(at for at in positions if at is not None)]
+                self._spans[column] = spans if found["placed", column] == found["values", column] else None
         self.ranges, self.hashes = cache(self._ranges), cache(self._hashes)
 
     def _hashes(self, column: Column) -> Sequence[int] | None:
         if self.count > _MOST_GATHERED:
             return None
-        ((hashes,),) = self._fetch(self.rows.group((), {_HASHES: call("collect_list", hashed(column))}))
+        ((hashes,),) = self._fetch(self.rows.group((), {_HASHES: call("collect_set", hashed(column))}))
         return list(hashes)
 
     def _ranges(self, column: Column) -> list[Range] | None:
@@ -77,7 +98,7 @@ class KeySet:
                 bounds = {_LOW: sql(whole, x=_LOW), _HIGH: call("max", _LOW)}
                 values = values.distinct().extend({_TILE: tile}).group([_TILE], bounds)
             spans = [(row[0], row[-1]) for row in self._fetch(values)]
-            self._spans[column] = None if any(low is None for low, _ in spans) else sorted(spans)
+            self._spans[column] = None if any(low is None for low, _ in spans) else sorted(set(spans))
         return self._spans[column]
 
 

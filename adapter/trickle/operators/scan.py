@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from trickle.operators.interval import Interval
 from trickle.operators.keys import Within, restricted
@@ -11,7 +12,7 @@ from trickle.operators.operator import At, Columns, Operator, derived, listed
 from trickle.operators.weights import WEIGHT, negated, netted, repeated, weighted
 from trickle.syntax.expressions import all_of, read_value
 from trickle.syntax.names import TableName
-from trickle.syntax.nodes import Column, Node, Pinned
+from trickle.syntax.nodes import PLACE, Column, Node, Pinned
 from trickle.syntax.query import Query, union_all
 
 
@@ -64,10 +65,11 @@ class Scan(Operator):
             new, changes = interval.rows(self, At.NEW, within), restricted(self.changes(interval), within)
             return repeated(netted(union_all(weighted(new), negated(changes))), WEIGHT).pick(self.columns)
         names = {column: read_value(name, column.type) for column, name in self.fields.items()}
+        pinned = partial(Pinned, this=self.table, placed=PLACE in self.fields)
         if within and not interval.is_small(self) and (bounds := within.bounds()):
-            narrowed = Query.of(names, Pinned(this=self.table, sought=within.sought(self.fields)))
+            narrowed = Query.of(names, pinned(sought=within.sought(self.fields)))
             return restricted(narrowed.where(all_of(bounds)), within)
-        return restricted(Query.of(names, Pinned(this=self.table)), within)
+        return restricted(Query.of(names, pinned()), within)
 
     def changes(self, interval: Interval) -> Query:
         change = interval.changed[self.table]

@@ -38,10 +38,9 @@ def netted_change(
     """
     doubt = doubt or exp.false()
     net = by_row(rows, [*columns.values()], {WEIGHT: call("sum", WEIGHT)})
-    kept = steps.keep(
-        f"changes of {table}", rows if appended else net.where(sql("w <> 0 or d", w=WEIGHT, d=doubt))
-    )
-    size, lightest, gain, doubts = steps.totals(
-        kept, sql("count(*)"), call("min", WEIGHT), call("sum", WEIGHT), call("count_if", doubt)
+    kept, (size, lightest, gain, doubts) = steps.summed(
+        f"changes of {table}",
+        rows if appended else net.where(sql("w <> 0 or d", w=WEIGHT, d=doubt)),
+        *(sql("count(*)"), call("min", WEIGHT), call("sum", WEIGHT), call("count_if", doubt)),
     )
     return Netted(Change(replace(kept, size=size), columns, lightest > 0) if size else None, gain, doubts)

@@ -10,9 +10,9 @@ from sqlglot import exp
 from trickle.operators.interval import Change, RecomputeError, Steps
 from trickle.operators.keys import Within
 from trickle.operators.operator import Columns
-from trickle.operators.weights import WEIGHT, by_row, repeated, weighted
-from trickle.syntax.expressions import Operand, all_of, call, identity, node_of, read_value, sql
-from trickle.syntax.nodes import Column, Names, Node
+from trickle.operators.weights import WEIGHT, by_row, netted, repeated, weighted
+from trickle.syntax.expressions import Operand, all_of, call, identity, node_of, null, read_value, sql
+from trickle.syntax.nodes import PLACE, Column, Names, Node
 from trickle.syntax.query import Query, union_all
 from trickle.syntax.types import BIGINT, BOOLEAN, INT
 
@@ -38,9 +38,13 @@ class Edit:
     match: Columns = ()
     #: Holds every row that is deleted.
     within: Within | None = None
+    #: If given, it deletes the rows at these values of PLACE and no others, and `rows` has only the inserts.
+    places: Query | None = None
 
     def applied_to(self, stored: Query) -> Query:
         """The whole table after the edit."""
+        if self.places:
+            return repeated(netted(union_all(weighted(stored), self.changes)), WEIGHT).pick(stored.columns)
         inserts = self.rows.where(sql("w > 0", w=WEIGHT)).pick(stored.columns)
         return union_all(self.against_deletes("anti", stored), inserts)
 
@@ -83,16 +87,20 @@ def tally(columns: Columns, *entries: Query) -> Query:
 
 
 def compared(new: Query, stored: Query, stamps: Collection[Column] = ()) -> Query:
-    """The tally of `new` against `stored`. A row that is there already keeps its `stamps`."""
-    entries = counted_as(new, 1, 0), counted_as(stored, 0, 1)
+    """The tally of `new` against `stored`. A row that is there already keeps its `stamps`.
+
+    Where the stored rows have a PLACE, the tally has that of one copy.
+    """
+    place = {PLACE: call("max", PLACE)} if PLACE in stored.columns else {}
+    totals = {**{c: call("sum", c) for c in (WANTED, STORED)}, **place}
+    entries = counted_as(new.extend({PLACE: null(BIGINT)}) if place else new, 1, 0), counted_as(stored, 0, 1)
     if not stamps:
-        return tally(new.columns, *entries)
+        return by_row(union_all(*entries), new.columns, totals)
     # Each copy of a row has stamps of its own, so the nth new copy stands for the nth stored one.
     alike = [sql("x is null", x=c) if c in stamps else identity(c, c.type) for c in new.columns]
     nth = _over(call("row_number"), alike, node_of(WANTED))
     numbered = union_all(*(side.extend({_NTH: nth}) for side in entries))
-    values = {c: call("max_by", c, STORED) for c in new.columns}
-    return numbered.group([*alike, _NTH], {**values, **{c: call("sum", c) for c in (WANTED, STORED)}})
+    return numbered.group([*alike, _NTH], {**{c: call("max_by", c, STORED) for c in new.columns}, **totals})
 
 
 def settle(steps: Steps, counts: Query, match: Columns, within: Within | None) -> Edit | None:
@@ -107,10 +115,10 @@ def settle(steps: Steps, counts: Query, match: Columns, within: Within | None) -
     )
     if set(match) == set(columns) and all(column.type.plain for column in columns):
         marked = counts.extend({_LOSES: sql("d > 0", d=surplus), _LEADS: exp.true()})
-    kept = steps.keep("difference", marked.where(sql("l or d < 0", l=_LOSES, d=surplus)))
     copies = sql("case when l then w else w - s end", l=_LOSES, w=WANTED, s=STORED)
-    inserted, deleted, written, fewest = steps.totals(
-        kept,
+    kept, (inserted, deleted, written, fewest) = steps.summed(
+        "difference",
+        marked.where(sql("l or d < 0", l=_LOSES, d=surplus)),
         sql("sum(greatest(-d, 0))", d=surplus),
         sql("sum(greatest(d, 0))", d=surplus),
         call("sum", copies),

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from trickle.operators.interval import Pins, Steps
+from trickle.operators.interval import Pins, Row, Steps
 from trickle.operators.weights import WEIGHT
 from trickle.syntax.expressions import call, function_name
 from trickle.syntax.names import TableName
-from trickle.syntax.nodes import Node
+from trickle.syntax.nodes import Column, Node
 from trickle.syntax.printer import Printer, text
 from trickle.syntax.query import Query
 
@@ -25,18 +25,21 @@ class Sketch(Steps):
         self._notebook = _Notebook(printer, note)
         super().__init__(self._notebook, pins)
 
-    def fetch(self, query: Query) -> Sequence[Sequence[Any]]:
-        counts = [1 if column.type.integral else None for column in query.columns]
-        return [counts] if query.size == 1 and len(query.columns) > 1 else [[None]]
+    def fetch(self, query: Query) -> Sequence[Row]:
+        return [[None]]
 
     def totals(self, rows: Query, *aggregates: Node) -> list[int]:
-        purposes = self._notebook.purposes
-        if purposes[-1:] == ["pending levels"] and purposes.count("pending levels") % 2 == 0:
-            return [0] * len(aggregates)
-        lightest = text(call("min", WEIGHT))
-        return [
-            -1 if text(each) == lightest else int(function_name(each) != "count_if") for each in aggregates
-        ]
+        return [*map(_ordinary, aggregates)]
+
+    def gathered(self, purpose: str, query: Query, outputs: Mapping[Column, Node]) -> tuple[Query, Row]:
+        kept = self.keep(purpose, query)
+        if purpose == "pending levels" and self._notebook.purposes.count(purpose) % 2 == 0:
+            return kept, [0] * len(outputs)
+        return kept, [_ordinary(node) if column.type.integral else None for column, node in outputs.items()]
+
+
+def _ordinary(total: Node) -> int:
+    return -1 if text(total) == text(call("min", WEIGHT)) else int(function_name(total) != "count_if")
 
 
 class _Notebook:

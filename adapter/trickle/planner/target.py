@@ -70,7 +70,11 @@ class Target:
         return frozenset(read for read in self.root.reads if isinstance(read, str))
 
     def edit(
-        self, steps: Steps, changed: Mapping[TableName, Change], old_clock: Mapping[str, str]
+        self,
+        steps: Steps,
+        changed: Mapping[TableName, Change],
+        old_clock: Mapping[str, str],
+        placed: bool = False,
     ) -> Outcome:
         """`old_clock` has the values that the clock had at the frontier. Raises `RecomputeError`."""
         moved = {
@@ -81,7 +85,7 @@ class Target:
                 raise RecomputeError(f"{min(clocks)} has a new value, and is used outside a filter")
         if not changed and not moved:
             return self.rule.method, None
-        return self.rule.edit(Interval(self.root, steps, changed, moved))
+        return self.rule.edit(Interval(self.root, steps, changed, moved, placed))
 
 
 @dataclass(frozen=True)

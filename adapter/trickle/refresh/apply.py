@@ -142,7 +142,7 @@ class _Pass:
                 changed = {} if skipping else self._changes(target, old)
                 if isinstance(changed, Reason):
                     return changed
-                method, edit = target.edit(steps, changed, old.clock)
+                method, edit = target.edit(steps, changed, old.clock, table.has_places(work.config))
                 done = _commit(table, Amend(steps, target, edit, work.config) if edit else None, new)
         except RecomputeError as error:
             return Reason(Cause.CANNOT_FOLLOW, str(error))

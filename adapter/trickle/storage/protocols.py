@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from trickle.config import Config
 from trickle.frontier import Frontier, Position
 from trickle.operators.interval import Change, Pins, Steps
 from trickle.planner.profile import Profile
@@ -76,6 +77,9 @@ class Table(Protocol):
     folder: Path | None
 
     def columns(self) -> Schema: ...
+
+    def has_places(self, config: Config) -> bool:
+        """Whether its rows can be read with their PLACE, and an edit may name them by it."""
 
     def commit(self, write: Write, frontier: Frontier) -> Committed | Conflict | Gap:
         """The rows and the frontier together, or neither. A gap if it cannot take an edit."""

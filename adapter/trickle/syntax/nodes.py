@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from trickle.syntax.types import DataType
+from trickle.syntax.types import BIGINT, DataType
 
 Node: TypeAlias = exp.Expr
 
@@ -23,6 +23,10 @@ class Column:
 
     def __deepcopy__(self, memo: object) -> Column:
         return self
+
+
+#: Where a stored row lies. No two rows of one version of a table share a value.
+PLACE = Column("_trickle_place", BIGINT)
 
 
 class Names:
@@ -79,7 +83,8 @@ class Use(exp.Expression):
 class Pinned(exp.Expression):
     """A FROM item: the `TableName` in `this`, at its pinned version.
 
-    Rows without one of the `sought` values in each of those columns may be left out.
+    Rows without one of the `sought` values in each of those columns may be left out. If it is `placed`, it
+    also has the column PLACE.
     """
 
-    arg_types = {"this": True, "sought": False}  # noqa: RUF012
+    arg_types = {"this": True, "sought": False, "placed": False}  # noqa: RUF012

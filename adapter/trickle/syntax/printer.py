@@ -33,7 +33,9 @@ class Printer(Generator):
         Volatile: lambda self, node: self.sql(node.this),
         Clock: lambda self, node: self.clock.get(text(node.this)) or self.sql(node.this),
         Use: lambda self, node: self.use(node.this),
-        Pinned: lambda self, node: self.narrowed(node.this, node.args.get("sought") or {}),
+        Pinned: lambda self, node: self.narrowed(
+            node.this, node.args.get("sought") or {}, bool(node.args.get("placed"))
+        ),
         exp.IntDiv: lambda self, node: self.binary(node, "DIV"),
         exp.RegexpLike: lambda self, node: self.binary(node, "RLIKE"),
         exp.NullSafeEQ: lambda self, node: self.binary(node, "<=>"),
@@ -78,7 +80,7 @@ class Printer(Generator):
     def pinned(self, table: TableName) -> str:
         return table.sql
 
-    def narrowed(self, table: TableName, sought: Mapping[str, Any]) -> str:
+    def narrowed(self, table: TableName, sought: Mapping[str, Any], placed: bool) -> str:
         return self.pinned(table)
 
     def verbatim(self, words: str) -> str:

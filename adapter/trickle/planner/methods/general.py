@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from trickle.operators.interval import Interval
 from trickle.operators.join import Join, Kind
 from trickle.operators.operator import At, Grouped, walk
-from trickle.planner.edit import Edit, compared, settle
+from trickle.planner.edit import Edit
 from trickle.planner.frozen import Frozen
 from trickle.planner.methods.rule import Outcome, Rule
 from trickle.records import Method
@@ -71,6 +71,6 @@ class General(Rule):
             if within is None or not within.keys.count:
                 return None
         new = interval.rows(self.root, At.NEW, within).pick(self.root.columns)
-        stored = self.stored_rows(interval, within)
-        new = self.frozen.over(new, stored, self.stored.fields) if self.frozen else new
-        return settle(interval.steps, compared(new, stored, self.stamps), self.match, within)
+        stored = self.stored_rows(interval, within, interval.placed)
+        new = self.frozen.over(new, stored.pick(new.columns), self.stored.fields) if self.frozen else new
+        return self.replacing(interval, new, stored, within, self.stamps)

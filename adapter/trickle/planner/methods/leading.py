@@ -57,8 +57,8 @@ class Leading(Rule):
         order = exp.Order(expressions=self.root.full_order)
         following = exp.Window(this=call("sum", STORED), order=order, spec=from_here_on, over="OVER")
         prefix = counts.extend({_FOLLOWING: following}).where(sql("n > 0", n=_FOLLOWING))
-        new = steps.keep("leading rows", self.root.apply(repeated(prefix, WANTED).pick(columns)))
-        held, complete = steps.totals(new, sql("count(*)"), call("max", self.marker))
+        rows = self.root.apply(repeated(prefix, WANTED).pick(columns))
+        new, (held, complete) = steps.summed("leading rows", rows, sql("count(*)"), call("max", self.marker))
         if held < self.needed and not complete:
             steps.notes.append("reread the input of a LIMIT, whose reserve of rows was used up")
             new = interval.rows(self.root)

@@ -39,8 +39,8 @@ class Levels(Rule):
         settled: list[Query] = []
         deepest = min(self.root.most_levels or _MOST_LEVELS, _MOST_LEVELS) - 1
         while pending:
-            pending = steps.keep("pending levels", netted(pending.pick((*self.root.columns, WEIGHT))))
-            size, lowest = steps.totals(pending, sql("count(*)"), call("min", level))
+            net = netted(pending.pick((*self.root.columns, WEIGHT)))
+            pending, (size, lowest) = steps.summed("pending levels", net, sql("count(*)"), call("min", level))
             if not size:
                 break
             if lowest >= deepest:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from trickle.operators.interval import Interval
 from trickle.operators.keys import Within
-from trickle.operators.operator import At, Columns, Operator
+from trickle.operators.operator import At, Columns, Operator, derived
 from trickle.operators.scan import Scan
-from trickle.operators.weights import WEIGHT, netted, repeated, weighted
-from trickle.planner.edit import Edit, counted_as, settle, tally
+from trickle.operators.weights import WEIGHT, netted
+from trickle.planner.edit import Edit, compared, counted_as, settle, tally
+from trickle.planner.places import FLOW, LOSES, placed_edit, settle_by_place
 from trickle.records import Method
-from trickle.syntax.expressions import sql
-from trickle.syntax.nodes import Column
+from trickle.syntax.nodes import PLACE, Column
 from trickle.syntax.query import Query
 
 Outcome = tuple[Method, Edit | None]
@@ -53,27 +54,44 @@ class Rule(ABC):
     def is_matched(self, column: Column) -> bool:
         return column.type.comparable
 
-    def stored_rows(self, interval: Interval, within: Within | None) -> Query:
-        return interval.rows(self.stored, At.NEW, within)
+    def stored_rows(self, interval: Interval, within: Within | None, placed: bool = False) -> Query:
+        return interval.rows(self._placed if placed else self.stored, At.NEW, within)
+
+    def replacing(
+        self,
+        interval: Interval,
+        new: Query,
+        stored: Query,
+        within: Within | None,
+        stamps: Collection[Column] = (),
+    ) -> Edit | None:
+        """The edit that puts `new` in place of `stored`, which are the table's rows `within` a key."""
+        counts = compared(new, stored, stamps)
+        if PLACE in stored.columns:
+            return settle_by_place(interval.steps, counts, stored)
+        return settle(interval.steps, counts, self.match, within)
 
     def merged(self, interval: Interval, changes: Query | None, only_adds: bool = False) -> Edit | None:
         """The edit that adds weighted `changes` to the table."""
         if changes is None:
             return None
         steps, columns = interval.steps, self.root.columns
-        changes = changes.pick((*columns, WEIGHT))
-        within = None
-        is_large = not interval.is_small(self.stored)
-        if is_large and not only_adds:
-            changes = steps.keep("net changes", netted(changes))
-            losing = changes.where(sql("w < 0", w=WEIGHT)).pick(self.key.columns or self.match)
-            within = interval.narrowing(self.stored, losing)
-        if only_adds or (is_large and not (within and within.keys.count)):
-            came, went = steps.totals(
-                changes, *(sql(f"sum(greatest({w}, 0))", w=WEIGHT) for w in ("w", "-w"))
-            )
-            if not went:
-                inserts = weighted(repeated(changes, WEIGHT).pick(columns))
-                return Edit(inserts, replace(changes, size=came), came, 0) if came else None
+        changes, within = changes.pick((*columns, WEIGHT)), None
+        if only_adds:
+            flow = steps.totals(changes, *FLOW)
+            if not flow[1]:
+                return placed_edit(changes, flow, None)
+        if interval.placed or not interval.is_small(self.stored):
+            key = self.key.columns or self.match
+            changes, losing, flow = steps.keyed("net changes", netted(changes), key, LOSES, *FLOW)
+            if not flow[1]:
+                return placed_edit(changes, flow, None)
+            within = losing if key else None
+            if interval.placed:
+                return placed_edit(changes, flow, self.stored_rows(interval, within, placed=True))
         stored = counted_as(self.stored_rows(interval, within), 1, 1)
         return settle(steps, tally(columns, counted_as(changes, WEIGHT, 0), stored), self.match, within)
+
+    @derived
+    def _placed(self) -> Scan:
+        return replace(self.stored, fields={**self.stored.fields, PLACE: PLACE.name})

@@ -1,0 +1,48 @@
+"""Edits of a table whose rows can be deleted one by one, each by its place.
+
+No row that stays is written again, even if it shares its key with one that goes.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from trickle.operators.interval import Steps
+from trickle.operators.weights import WEIGHT, by_row, repeated, weighted
+from trickle.planner.edit import STORED, WANTED, Edit
+from trickle.syntax.expressions import call, null, sql
+from trickle.syntax.nodes import PLACE, Column
+from trickle.syntax.query import Query, union_all
+from trickle.syntax.types import BIGINT, DataType
+
+#: Of weighted rows: how many come, how many go, and the least weight.
+FLOW = (*(sql(f"sum(greatest({w}, 0))", w=WEIGHT) for w in ("w", "-w")), call("min", WEIGHT))
+LOSES = sql("w < 0", w=WEIGHT)
+_PLACES = Column("_places", DataType.named("array"))
+
+
+def settle_by_place(steps: Steps, counts: Query, stored: Query) -> Edit | None:
+    """The edit that a tally against `stored` calls for. It is read again if a row loses two copies."""
+    columns = tuple(column for column in stored.columns if column is not PLACE)
+    differences = counts.extend({WEIGHT: sql("a - b", a=WANTED, b=STORED)}).where(sql("w <> 0", w=WEIGHT))
+    kept, flow = steps.summed("difference", differences.pick((*columns, WEIGHT, PLACE)), *FLOW)
+    edit = placed_edit(kept.pick((*columns, WEIGHT)), flow, stored)
+    return replace(edit, places=kept.where(LOSES).pick([PLACE])) if edit and flow[-1] == -1 else edit
+
+
+def placed_edit(changes: Query, flow: list[int], stored: Query | None) -> Edit | None:
+    """The edit that adds the netted `changes`. The rows that go are among the `stored` ones."""
+    came, went, lightest = flow
+    columns = tuple(column for column in changes.columns if column is not WEIGHT)
+    changes = replace(changes, size=came + went)
+    inserts = replace(weighted(repeated(changes, WEIGHT).pick(columns)), size=came)
+    if not (went and stored):
+        return Edit(inserts, changes, came, 0) if came else None
+    rows = union_all(changes.where(LOSES).extend({PLACE: null(BIGINT)}), weighted(stored, 0))
+    if lightest == -1:
+        found = by_row(rows, columns, {WEIGHT: call("sum", WEIGHT), PLACE: call("max", PLACE)}).where(LOSES)
+    else:
+        copies = call("collect_set", PLACE)
+        found = by_row(rows, columns, {WEIGHT: call("sum", WEIGHT), _PLACES: copies}).where(LOSES)
+        found = found.generate(sql("explode(slice(p, 1, cast(-w as int)))", p=_PLACES, w=WEIGHT), [PLACE])
+    return Edit(inserts, changes, came, went, places=found.where(sql("p is not null", p=PLACE)).pick([PLACE]))
