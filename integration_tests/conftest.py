@@ -31,6 +31,9 @@ def pytest_addoption(parser):
         "--random-groups", type=int, default=2, help="groups of 20 random queries to run on Spark"
     )
     parser.addoption(
+        "--no-feed", action="store_true", help="give the sources of the hard cases no change feed"
+    )
+    parser.addoption(
         "--writer",
         choices=("auto", "merge", "vectors", "turns"),
         default="auto",

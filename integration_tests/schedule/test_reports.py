@@ -68,7 +68,9 @@ def test_why_names_a_blown_fuse_a_lost_feed_and_a_query_that_is_recomputed(shop,
     shop.sql("update t set v = 1")
     with pytest.raises(TrickleError, match="FUSE_BLOWN"):
         shop.engine.refresh("fused")
-    shutil.rmtree(Path(urlparse(shop.detail("t")["location"]).path) / "_change_data")
+    folder = Path(urlparse(shop.detail("t")["location"]).path)
+    shutil.rmtree(folder / "_change_data")
+    min(folder.glob("*.parquet"), key=lambda file: file.stat().st_mtime).unlink()
 
     assert [(each["blown"], each["ceiling"]) for each in cli("fuse", "list")] == [(True, 1)]
     assert cli("why", "fused")[0]["remedy"] == f"trickle fuse reset {shop.schema}.fused"

@@ -15,7 +15,7 @@ from trickle.syntax.nodes import Column, Node, Verbatim
 from trickle.syntax.query import Query
 from trickle.syntax.types import DataType
 
-_WEIGHT = "cast(case when _change_type in ('insert', 'update_postimage') then 1 else -1 end as bigint)"
+FEED_WEIGHT = "cast(case when _change_type in ('insert', 'update_postimage') then 1 else -1 end as bigint)"
 
 
 def feed_of(table: TableName, versions: range) -> str:
@@ -29,7 +29,7 @@ def read_feed(
     """The change in the feed `item`. Unless that is `exact`, values that may be altered are doubted."""
     columns = {name: steps.names.column(name, type) for name, type in used.items()}
     values: dict[Column, Operand] = {c: read_value(name, c.type) for name, c in columns.items()}
-    feed = Query.of({**values, WEIGHT: sql(_WEIGHT)}, Verbatim(this=item))
+    feed = Query.of({**values, WEIGHT: sql(FEED_WEIGHT)}, Verbatim(this=item))
     # Two values that differ in the table may be one in the feed, and must not cancel unseen.
     doubt = any_of(filter(None, (may_be_altered(column, column.type) for column in columns.values())))
     return netted_change(steps, table, feed, columns, appended, None if exact else doubt)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from trickle.delta.actions import Actions, Outline
 from trickle.delta.commits import Commit
 from trickle.spark.failures import SparkError, translated
 from trickle.spark.lake import Entry, Lake, logged
+from trickle.spark.paths import literal
 
 _MOST_REMEMBERED = 20_000
 
@@ -37,7 +37,10 @@ class Log(Protocol):
         """As far as the log reaches."""
 
     def has_lost_changes_of(self, version: int) -> bool:
-        """Whether a file that the feed needs for that commit is known to be gone."""
+        """Whether files are known to be gone, so that nothing tells what it did."""
+
+    def lines(self, versions: range) -> list[bytes]:
+        """The actions of all these commits, in any order; none unless all can be read."""
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,19 @@ class LocalLog:
     def has_lost_changes_of(self, version: int) -> bool:
         with suppress(FileNotFoundError), open(self._file(version), "rb") as lines:
             actions = [action for line in lines if line.strip() for action in json.loads(line).items()]
-            files = [file for kind, file in actions if kind == "cdc"] or [
-                file for kind, file in actions if kind in ("add", "remove") and file.get("dataChange")
-            ]
-            places = [place for file in files if (place := urlparse(file["path"])).scheme in ("", "file")]
-            return not all((self.folder.parent / unquote(place.path)).exists() for place in places)
+            feed = [file for kind, file in actions if kind == "cdc"]
+            data = [file for kind, file in actions if kind in ("add", "remove") and file.get("dataChange")]
+            return self._lacks(data) and (not feed or self._lacks(feed))
         return False
+
+    def lines(self, versions: range) -> list[bytes]:
+        with suppress(FileNotFoundError):
+            return [line for each in versions for line in Path(self._file(each)).read_bytes().split(b"\n")]
+        return []
+
+    def _lacks(self, files: Sequence[Mapping[str, Any]]) -> bool:
+        places = [place for file in files if (place := urlparse(file["path"])).scheme in ("", "file")]
+        return not all((self.folder.parent / unquote(place.path)).exists() for place in places)
 
     def _outline_at(self, version: int) -> Outline | None:
         if summary := self.summary(version):
@@ -157,6 +167,12 @@ class RemoteLog:
     def has_lost_changes_of(self, version: int) -> bool:
         return False
 
+    def lines(self, versions: range) -> list[bytes]:
+        with self._refusal_suppressed():
+            rows = self._files("text", [f"{n:020}.json" for n in versions]).collect()
+            return [line.encode() for _, line in rows]
+        return []
+
     def _mark(self, version: int) -> tuple[object, ...]:
         row = self._listed[version]
         return self._entry, version, row["milliseconds"], row["operation"]
@@ -209,7 +225,7 @@ class RemoteLog:
             yield from (json.loads(row["found"]) for row in rows)
 
     def _files(self, format: str, patterns: Sequence[str], value: str = "value") -> DataFrame:
-        folder = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", self.detail["location"])
+        folder = literal(self.detail["location"])
         rows = self._lake.spark.read.load([f"{folder}/_delta_log/{each}" for each in patterns], format)
         return rows.selectExpr("cast(left(_metadata.file_name, 20) AS bigint) AS n", f"{value} AS found")
 

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -53,6 +53,8 @@ _GRAMMAR = {
 }
 _MANY_TABLES = 16
 _views = itertools.count()
+#: Where each Delta table lies that has been named by its path.
+_places: dict[TableName, str] = {}
 
 
 class Kind(Enum):
@@ -68,6 +70,8 @@ class Entry:
     name: TableName
     kind: Kind
     location: str
+    #: The format or the connector of a table that is not Delta, in lower case, where the catalog says.
+    provider: str = ""
 
     @cached_property
     def log_folder(self) -> Path | None:
@@ -111,7 +115,7 @@ class Lake:
 
     @contextmanager
     def shown(self, stem: str, rows: DataFrame) -> Iterator[str]:
-        """The name of a view of `rows`, in a session that has a JVM."""
+        """The name of a view of `rows`."""
         name = f"_{stem}{next(_views)}"
         with translated():
             rows.createOrReplaceTempView(name)
@@ -120,7 +124,11 @@ class Lake:
         finally:
             # The public call would also drop Spark's cache of each table that the view reads.
             with suppress(SparkError), translated():
-                self.spark._jsparkSession.sessionState().catalog().dropTempView(name)
+                is_remote = "_jsparkSession" not in vars(self.spark)
+                catalog = (
+                    self.spark.catalog if is_remote else self.spark._jsparkSession.sessionState().catalog()
+                )
+                catalog.dropTempView(name)
 
     def setting(self, key: str) -> str:
         with translated():
@@ -189,9 +197,31 @@ class Lake:
 
     def entry(self, name: TableName) -> Entry | None:
         """The catalog is asked once for each name that it has, until `forget`."""
+        if name.is_path:
+            return self._at_path(name)
         if name not in self._entries:
-            self._entries |= {entry.name: entry for entry in self.entries(name, name.table)}
+            for entry in self.entries(name, name.table):
+                if entry.name.table == name.table.lower():
+                    self._entries[name] = replace(entry, name=name)
         return self._entries.get(name)
+
+    def _at_path(self, name: TableName) -> Entry | None:
+        """Only Spark knows on which file system a path with no scheme lies."""
+        if name.schema != "delta":
+            return Entry(name, Kind.OTHER, name.table, name.schema)
+        if name not in _places:
+            try:
+                about = self.run(f"DESCRIBE DETAIL {name.sql}")[0]
+            except SparkError as error:
+                if not error.refused:
+                    raise
+                return None
+            if about["format"] != "delta":
+                return None
+            _places[name] = about["location"]
+        entry = Entry(name, Kind.DELTA, _places[name])
+        is_gone = self.shares_disk and entry.location.startswith("file:") and entry.log_folder is None
+        return None if is_gone else entry
 
     def look_ahead(self, names: Iterable[TableName]) -> None:
         """Finds many stream tables in their schemas' folders. The metastore takes 30 ms for each.
@@ -248,9 +278,13 @@ def _entry(beside: TableName, row: Row) -> Entry:
         found = re.search(rf"^{label}: (.*)$", row["information"], re.MULTILINE)
         return found[1] if found else ""
 
-    stored = Kind.DELTA if line("Provider").lower() == "delta" else Kind.OTHER
-    kind = Kind.VIEW if line("Type") == "VIEW" else stored
-    return Entry(TableName(beside.schema, row["tableName"].lower(), beside.catalog), kind, line("Location"))
+    name, provider = (
+        TableName(beside.schema, row["tableName"].lower(), beside.catalog),
+        line("Provider").lower(),
+    )
+    if provider == "delta":
+        return Entry(name, Kind.DELTA, line("Location"))
+    return Entry(name, Kind.VIEW if line("Type") == "VIEW" else Kind.OTHER, line("Location"), provider)
 
 
 def ensure_schema(lake: Lake, schema: str) -> None:

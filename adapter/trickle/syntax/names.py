@@ -39,7 +39,11 @@ def name_parts(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True, order=True)
 class TableName:
-    """A table, in lower case. `catalog` is empty for Spark's own."""
+    """A table, in lower case. `catalog` is empty for Spark's own.
+
+    A path keeps its case, and its `schema` is its format. So does a name of another catalog that tells cases
+    apart, as a database may.
+    """
 
     schema: str
     table: str
@@ -49,6 +53,8 @@ class TableName:
     def of(cls, parts: tuple[str, ...], schema: str) -> TableName:
         """The table that one to three name parts mean while `schema` is the current one."""
         *qualifiers, table = (part.lower() for part in parts)
+        if len(parts) == 2 and "/" in table:
+            return cls(qualifiers[0], parts[1])
         catalog = qualifiers[0] if len(qualifiers) == 2 else ""
         return cls(
             qualifiers[-1] if qualifiers else schema.lower(),
@@ -66,7 +72,18 @@ class TableName:
                 "Write schema.table, with backticks around a part that has other signs than "
                 "letters, digits and underscores.",
             )
-        return cls.of(parts, schema)
+        name = cls.of(parts, schema)
+        if not name.catalog:
+            return name
+        kept = [quoted.replace("``", "`") or bare.lower() for quoted, bare in _PART.findall(text)]
+        return cls(kept[1], kept[2], name.catalog)
+
+    @property
+    def is_path(self) -> bool:
+        return not self.catalog and "/" in self.table
+
+    def lowered(self) -> TableName:
+        return self if self.is_path else TableName(self.schema.lower(), self.table.lower(), self.catalog)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -77,4 +94,7 @@ class TableName:
         return quote_name(*self.parts)
 
     def __str__(self) -> str:
-        return ".".join(part if re.fullmatch(r"\w+", part) else quote_name(part) for part in self.parts)
+        return ".".join(
+            part if re.fullmatch(r"\w+", part) and part == part.lower() else quote_name(part)
+            for part in self.parts
+        )
