@@ -10,8 +10,9 @@ from py4j.protocol import Py4JJavaError
 
 from integration_tests.session.test_processes import python
 from trickle import TrickleError
-from trickle.spark.session.metastore import URL, Metastore, transaction
+from trickle.spark.session.metastore import Metastore, transaction
 from trickle.spark.session.relocation import follow_move
+from trickle.spark.session.settings import METASTORE_URL
 from trickle.spark.session.warehouse import Warehouse
 
 OWN, DIR = ".trickle/metastore_db", "spark.sql.warehouse.dir"
@@ -125,8 +126,8 @@ def test_a_copy_may_not_take_over_the_originals_metastore(houses, tmp_path):
     new = shutil.copytree(old.parent, tmp_path / "copy") / "w"
 
     with pytest.raises(TrickleError, match="is a copy of"):
-        houses.open(new, **{URL: f"jdbc:derby:{old.parent}/metastore_db"})
-    houses.open(new, **{URL: f"jdbc:derby:{new.parent}/metastore_db"})
+        houses.open(new, **{METASTORE_URL: f"jdbc:derby:{old.parent}/metastore_db"})
+    houses.open(new, **{METASTORE_URL: f"jdbc:derby:{new.parent}/metastore_db"})
 
     assert houses.places(old, "../metastore_db") == {old, old / "t"}
     assert houses.places(new, "../metastore_db") == {new, new / "t"}

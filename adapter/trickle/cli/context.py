@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import logging
+import pkgutil
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -20,7 +20,10 @@ from trickle.errors import Code, TrickleError
 from trickle.records import Check, Owner, Severity
 
 if TYPE_CHECKING:
+    from trickle.cli.projects import Project
     from trickle.engine import Engine
+    from trickle.spark.hosting.guest import Guest
+    from trickle.spark.session.settings import Placement
 
 _PLACE_OPTIONS: dict[str, dict[str, Any]] = {
     "warehouse": {
@@ -43,24 +46,13 @@ _PLACE_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class Project(Protocol):
-    """A dbt project, as the adapter reads it."""
-
-    owner: Owner
-    #: The arguments of `trickle.connect`.
-    place: Mapping[str, Any]
-    scheduler: Mapping[str, Any]
-
-    def compiled_models(self) -> Iterator[tuple[str, str, str, Mapping[str, Any]]]:
-        """Each model's table, materialization, query and configs."""
-
-
 @dataclass
 class Context:
     options: Mapping[str, Any]
     #: Whether the command may start a new warehouse. For any other, a missing folder is a mistyped one.
     creates: bool = False
     _opened: ExitStack = field(default_factory=ExitStack)
+    _guests: ExitStack = field(default_factory=ExitStack)
 
     @functools.cached_property
     def project(self) -> Project | None:
@@ -71,10 +63,9 @@ class Context:
         root = next((each for each in (start, *start.parents) if (each / "dbt_project.yml").is_file()), None)
         if root is None:
             raise click.UsageError("Run this in a dbt project, or give --warehouse or --remote.")
-        # The engine does not know dbt, so the adapter reads the profile.
-        reader = importlib.import_module("dbt.adapters.trickle.profile")
-        project: Project = reader.ProjectOnDisk(root, options["profiles_dir"], options["target"])
-        return project
+        from trickle.cli.projects import Project
+
+        return Project(root, options["profiles_dir"], options["target"])
 
     @property
     def owner(self) -> Owner | None:
@@ -88,12 +79,55 @@ class Context:
         return self.project.place if self.project else given
 
     @functools.cached_property
+    def placement(self) -> Placement | None:
+        """None for a Spark Connect server."""
+        from trickle.spark.session.settings import Placement
+
+        place = self.place
+        return (
+            None if place.get("remote") else Placement.of(place["warehouse"], place.get("master"), self._conf)
+        )
+
+    @functools.cached_property
     def engine(self) -> Engine:
-        from trickle.engine import connect
+        """Where another process runs Spark, the engine is there, and this one never imports PySpark."""
+        from trickle.spark.hosting.guest import HostedEngine
+        from trickle.spark.hosting.lifetime import keep_seconds
 
         if (folder := self.options["warehouse"]) and not self.creates and not Path(folder).is_dir():
             raise click.UsageError(f"There is no warehouse at {folder}.")
+        schema = self.place.get("state_schema", "trickle")
+        if guest := self._guest(keep_seconds(self.project.keep_warm if self.project else None)):
+            hosted = HostedEngine(guest, schema, rejoin=functools.partial(self._guest, None))
+            return cast("Engine", self._opened.enter_context(hosted))
+        from trickle.engine import connect
+
         return self._opened.enter_context(connect(**self.place))
+
+    def beside_engine(self, function: str, *arguments: object) -> Any:
+        """Calls `module:function` with the engine first, in the process that has it."""
+        from trickle.spark.hosting.guest import HostedEngine
+
+        engine: object = self.engine
+        if isinstance(engine, HostedEngine):
+            return engine.call(function, *arguments)
+        return pkgutil.resolve_name(function)(engine, *arguments)
+
+    @property
+    def _conf(self) -> dict[str, str]:
+        from trickle.spark.session.settings import as_text
+
+        return as_text(self.place.get("spark_conf") or {})
+
+    def _guest(self, keep_seconds: int | None) -> Guest | None:
+        from trickle.spark.hosting.reach import reach
+
+        guest = reach(self.placement, self._conf, keep_seconds) if self.placement else None
+        if guest:
+            self._guests.callback(guest.close)
+            if self.project:
+                self.project.remember_in(guest.address)
+        return guest
 
     def table(self, name: str) -> str:
         """`name` is `schema.table`; or, where that is enough, a model's name or a table's alone."""
@@ -140,7 +174,8 @@ class Context:
         self.show(Check, checks, ok=all(check.severity is not Severity.ERROR for check in checks))
 
     def close(self) -> None:
-        self._opened.close()
+        with self._guests:
+            self._opened.close()
 
 
 def _with_place_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -200,7 +235,9 @@ def _logged_to_stderr(debug: bool) -> Iterator[None]:
     logger, handler = logging.getLogger("trickle"), logging.StreamHandler(sys.stderr)
     before = logger.level, logger.propagate
     logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG if debug else logging.INFO)
+    # A server lowers the logger's level for the sake of its guests.
+    for each in (logger, handler):
+        each.setLevel(logging.DEBUG if debug else logging.INFO)
     # dbt's libraries give the root logger a handler of their own.
     logger.propagate = False
     try:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trickle.cli.context import Context, Project, command
+from trickle.cli.context import Context, command
 from trickle.errors import Code, TrickleError
 from trickle.records import Impact, Method
 
 if TYPE_CHECKING:
+    from trickle.cli.projects import Project
     from trickle.engine import Engine
 
 _log = logging.getLogger(__name__)

@@ -29,7 +29,6 @@ def serve(context: Context, once: bool, metrics_port: int | None, chosen: Sequen
       trickle serve --metrics-port 9464 --set max_concurrent_refreshes=2
     """
     from trickle.schedule.settings import Settings
-    from trickle.service import serve as service
 
     port = {} if metrics_port is None else {"metrics_port": metrics_port}
     settings = Settings.read(
@@ -38,12 +37,25 @@ def serve(context: Context, once: bool, metrics_port: int | None, chosen: Sequen
     if once and metrics_port is not None:
         raise click.UsageError("--once ends before anything could scrape its metrics.")
     if not once:
+        from trickle.service import serve as service
+
         service.serve(context.place, settings)
         return
-    result = service.one_pass(context.engine, settings, context.owner)
-    for error in result.failed:
+    done, failed = context.beside_engine("trickle.service.serve:refresh_due", settings, context.owner)
+    for error in failed:
         click.echo(f"Error: {error}", err=True)
-    context.show(Refresh, result.done, ok=not result.failed)
+    context.show(Refresh, done, ok=not failed)
+
+
+@command()
+def stop(context: Context) -> None:
+    """End the warehouse's kept Spark or server, after the refreshes that are running."""
+    from trickle.spark.hosting import reach
+    from trickle.spark.hosting.address import Role
+
+    ended = context.placement and reach.stop(context.placement.warehouse)
+    said = {Role.KEPT: "The kept Spark has stopped.", Role.SERVER: "The server has stopped."}
+    click.echo(said[ended] if ended else "No kept Spark or server was running.", err=True)
 
 
 @command()

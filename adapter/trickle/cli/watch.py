@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
 from textual import on
@@ -14,11 +14,13 @@ from textual.binding import Binding, BindingType
 from textual.containers import ScrollableContainer
 from textual.widgets import DataTable, Footer, Input, Sparkline, Static, TabbedContent, TabPane
 
-from trickle.engine import Engine
 from trickle.errors import TrickleError
 from trickle.records import Alert, Check, Dependency, Gate, HistoryEntry, Owner, Status
 from trickle.render import Format, render
 from trickle.render.graph import as_tree, colour_of
+
+if TYPE_CHECKING:
+    from trickle.engine import Engine
 
 _ORDERS: Sequence[Callable[[Status], object]] = (
     lambda status: status.table,

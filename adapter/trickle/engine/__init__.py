@@ -18,6 +18,12 @@ class Engine(Tables, Controls):
     """Creates, refreshes and describes stream tables. Any number of threads may share one."""
 
 
+def check_state_schema(name: object) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"\w+", name):
+        cause = f"`state_schema` cannot be {name!r}"
+        raise TrickleError(Code.INVALID_CONFIG, cause, "Use letters, digits and underscores.")
+
+
 def connect(
     warehouse: str | os.PathLike[str] | None = None,
     *,
@@ -28,9 +34,7 @@ def connect(
     state_schema: str = "trickle",
 ) -> Engine:
     """An engine on an embedded Spark in `warehouse`, on a cluster, or on a session of the caller's."""
-    if not isinstance(state_schema, str) or not re.fullmatch(r"\w+", state_schema):
-        cause = f"`state_schema` cannot be {state_schema!r}"
-        raise TrickleError(Code.INVALID_CONFIG, cause, "Use letters, digits and underscores.")
+    check_state_schema(state_schema)
     if spark is None:
         return Engine(
             open_spark(warehouse=warehouse, master=master, remote=remote, spark_conf=spark_conf), state_schema

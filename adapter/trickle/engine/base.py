@@ -22,10 +22,11 @@ _log = logging.getLogger(__name__)
 
 
 class Base:
-    def __init__(self, connection: Connection, state_schema: str) -> None:
+    def __init__(self, connection: Connection, state_schema: str, state: State | None = None) -> None:
+        """`state` is that of another engine of this process, on the same tables."""
         self._connection: Connection | None = connection
         self._opened = connection
-        self._state = State(state_schema.lower(), enables_feeds=connection.warehouse is not None)
+        self._state = state or State(state_schema.lower(), connection.warehouse)
         atexit.register(self.close)
 
     @property
@@ -42,8 +43,7 @@ class Base:
 
     def close(self) -> None:
         """Writes the history that waits, and lets go of Spark. A second call does nothing."""
-        if connection := self._connection:
-            atexit.unregister(self.close)
+        if self._connection:
             try:
                 if not self._state.history.is_written:
                     with self._lake() as lake:
@@ -53,8 +53,12 @@ class Base:
                     raise
                 _log.warning("The latest refreshes are missing from the history: %s.", error.cause)
             finally:
-                self._connection = None
-                connection.close()
+                self._let_go()
+
+    def _let_go(self) -> None:
+        atexit.unregister(self.close)
+        self._connection = None
+        self._opened.close()
 
     @staticmethod
     def _name(lake: Lake, table: str) -> TableName:

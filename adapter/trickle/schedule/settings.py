@@ -36,4 +36,5 @@ class Settings(Options):
     buffer_alert_threshold: int = option(1_000_000, COUNT)
     metrics_port: int | None = option(None, _PORT)
     metrics_address: str = option("127.0.0.1", TEXT)
+    connect_port: int | None = option(None, _PORT)
     webhook: str | None = option(None, _URL)

@@ -4,25 +4,33 @@ from __future__ import annotations
 
 import logging
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from trickle.engine import Engine, connect
+from trickle.errors import TrickleError
 from trickle.monitor.lags import Lags
-from trickle.records import Action, Owner
+from trickle.records import Action, Owner, Refresh
 from trickle.schedule.lease import note_single_pass
 from trickle.schedule.scheduler import Pass, Scheduler
 from trickle.schedule.settings import Settings
 from trickle.schedule.survey import Survey
 from trickle.service.alerts import Alerts, Behind
+from trickle.service.host import Host
 from trickle.service.metrics import Metrics, served
 from trickle.service.outlets import Outlets
+from trickle.service.visits import Visits
+from trickle.service.watchdog import watched
+from trickle.spark.hosting.address import Role
+from trickle.spark.hosting.fit import version
 from trickle.spark.lake import Lake
 from trickle.spark.session import server
-from trickle.spark.session.settings import Placement, as_text
+from trickle.spark.session.connection import session_for_client
+from trickle.spark.session.settings import OF_A_HOST, Placement, as_text
 from trickle.state.controls import Control
 from trickle.state.state import State
 
@@ -41,6 +49,14 @@ def one_pass(engine: Engine, settings: Settings, owner: Owner | None = None) -> 
     return result
 
 
+def refresh_due(
+    engine: Engine, settings: Settings, owner: Owner | None
+) -> tuple[list[Refresh], list[TrickleError]]:
+    """`one_pass`, as far as it can be sent to another process."""
+    result = one_pass(engine, settings, owner)
+    return result.done, result.failed
+
+
 def serve(place: Mapping[str, Any], settings: Settings) -> None:
     """`place` has the arguments of `trickle.connect`."""
     metrics = Metrics(settings.scheduler_interval_ms / 1000)
@@ -48,9 +64,13 @@ def serve(place: Mapping[str, Any], settings: Settings) -> None:
         if settings.metrics_port is not None:
             port = stack.enter_context(served(metrics, settings.metrics_address, settings.metrics_port))
             _log.info("Metrics are at http://%s:%d/metrics", settings.metrics_address, port)
-        engine, is_embedded = stack.enter_context(_connected(place))
+        engine, offer, placement = stack.enter_context(_connected(place, settings.connect_port or 0))
         reporter = stack.enter_context(closing(_Reporter(engine._state, settings, None, metrics)))
-        scheduler = Scheduler(engine._lake, engine._state, settings, None, is_alone=is_embedded)
+        is_alone = bool(placement and placement.embedded)
+        scheduler = Scheduler(engine._lake, engine._state, settings, None, is_alone)
+        if offer and placement:
+            stack.enter_context(_hosting(engine, placement, scheduler.stop))
+            offer.publish()
         for number in (signal.SIGTERM, signal.SIGINT):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: scheduler.stop()))
         _log.info("The scheduler is running. SIGTERM or Ctrl-C stops it.")
@@ -97,17 +117,27 @@ class _Reporter:
 
 
 @contextmanager
-def _connected(place: Mapping[str, Any]) -> Iterator[tuple[Engine, bool]]:
-    """A driver that runs here is also offered to other processes. Tells whether Spark is embedded."""
+def _connected(
+    place: Mapping[str, Any], port: int
+) -> Iterator[tuple[Engine, server.Offer | None, Placement | None]]:
+    """A driver that runs here can be offered to other processes."""
     if place.get("remote"):
         with connect(**place) as engine:
-            yield engine, False
+            yield engine, None, None
         return
     conf = as_text(place.get("spark_conf") or {})
     placement = Placement.of(place.get("warehouse"), place.get("master"), conf)
-    with server.offered(placement) as offer:
+    with server.offered(placement, port) as offer:
         with offer.token_passed():
-            engine = connect(**{**place, "spark_conf": {**conf, **offer.settings}})
+            engine = connect(**{**place, "spark_conf": {**OF_A_HOST, **conf, **offer.settings}})
         with engine:
-            offer.publish()
-            yield engine, placement.embedded
+            yield engine, offer, placement
+
+
+@contextmanager
+def _hosting(engine: Engine, placement: Placement, stop: Callable[[], None]) -> Iterator[None]:
+    visits = Visits(engine._opened, partial(session_for_client, engine.spark), engine._state)
+    with watched(engine.spark, placement.embedded, placement.warehouse.log):
+        with Host(visits, stop).open(placement.warehouse, Role.SERVER, {"version": version()}):
+            yield
+        visits.write_history()

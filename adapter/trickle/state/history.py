@@ -1,4 +1,4 @@
-"""Every attempt to refresh. Entries wait in memory and are written in batches, since a commit is dear."""
+"""Every attempt to refresh. Entries wait, and are written in batches, since a commit is dear."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import threading
 from collections.abc import Collection
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from trickle.records import Action, Cause, HistoryEntry, Method, Statistics
 from trickle.spark.lake import Lake
 from trickle.state.journal import Journal, Newest
+from trickle.state.spool import Spool
 from trickle.syntax.names import TableName, quote_text
 
 _COLUMNS = {
@@ -42,11 +44,13 @@ STATISTICS = """SELECT table_name, count(*) AS refreshes, count(error) AS failed
 
 
 class History:
-    def __init__(self, schema: str) -> None:
+    def __init__(self, schema: str, spool: Path | None = None) -> None:
+        """`spool` is a folder in which waiting entries outlast a kill."""
         self.name = TableName(schema, "history")
         self._journal = Journal(self.name, _COLUMNS, since_format_2=("cause", "write_strategy"))
         self._lock = threading.RLock()
         self._waiting: list[HistoryEntry] = []
+        self._spool = Spool(spool) if spool else None
 
     @property
     def is_written(self) -> bool:
@@ -54,23 +58,26 @@ class History:
 
     def record(self, lake: Lake, entry: HistoryEntry) -> None:
         with self._lock:
-            self._waiting.append(entry)
+            self._hold([entry])
             if entry.error:
                 self.flush(lake)
             self.flush_if_due(lake)
 
     def flush_if_due(self, lake: Lake) -> None:
         with self._lock:
+            self._adopt(lake)
             is_late = self._waiting and datetime.now(UTC) - self._waiting[0].started_at > _LONGEST_WAIT
             if is_late or len(self._waiting) >= _MOST_WAITING:
                 self.flush(lake)
 
     def flush(self, lake: Lake) -> None:
         with self._lock:
+            self._adopt(lake)
             if self._waiting:
-                rows = [asdict(entry) for entry in self._waiting]
-                self._journal.add(lake, [{"table_name": row.pop("table"), **row} for row in rows])
+                self._journal.add(lake, [*map(_row, self._waiting)])
                 self._waiting.clear()
+                if self._spool:
+                    self._spool.clear()
                 self._journal.tidy(lake, f"started_at < now() - INTERVAL {_RETENTION_DAYS} DAYS")
 
     def ensure(self, lake: Lake) -> None:
@@ -110,9 +117,34 @@ class History:
 
     def _with_written(self, lake: Lake, rest: str, newest: Newest | None = None) -> list[HistoryEntry]:
         with self._lock:
+            self._adopt(lake)
             written = self._journal.read(lake, rest, newest) if self._journal.snapshot(lake) else []
             entries = [*self._waiting, *map(_entry, written)]
         return sorted(entries, key=lambda entry: entry.started_at, reverse=True)
+
+    def _hold(self, entries: list[HistoryEntry]) -> None:
+        self._waiting += entries
+        if self._spool and entries:
+            self._spool.add([*map(_row, entries)])
+
+    def _adopt(self, lake: Lake) -> None:
+        """The entries of processes that were killed, perhaps just after they had written them."""
+        if self._spool is None:
+            return
+        with self._spool.left_over() as rows:
+            if not rows:
+                return
+            left = [_entry(row | {"started_at": datetime.fromisoformat(row["started_at"])}) for row in rows]
+            since = f"WHERE started_at >= timestamp'{min(each.started_at for each in left).isoformat()}'"
+            written = self._journal.read(lake, since) if self._journal.snapshot(lake) else []
+            known = {(each.table, each.started_at) for each in (*self._waiting, *map(_entry, written))}
+            found = {(each.table, each.started_at): each for each in left}
+            self._hold([each for key, each in found.items() if key not in known])
+
+
+def _row(entry: HistoryEntry) -> dict[str, Any]:
+    row = asdict(entry)
+    return {"table_name": row.pop("table"), **row}
 
 
 def _entry(row: dict[str, Any]) -> HistoryEntry:

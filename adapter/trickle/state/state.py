@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from trickle.delta.stored import Stored, stored
 from trickle.records import Owner
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
+from trickle.spark.session.warehouse import Warehouse
 from trickle.state.alerts import AlertsTable
 from trickle.state.controls import Controls
 from trickle.state.history import History
@@ -21,13 +23,14 @@ _log = logging.getLogger(__name__)
 
 
 class State:
-    def __init__(self, schema: str, enables_feeds: bool) -> None:
+    def __init__(self, schema: str, warehouse: Path | None) -> None:
+        """`warehouse` is that of an embedded Spark."""
         self.schema = schema
         #: The default of `enable_change_feed`.
-        self.enables_feeds = enables_feeds
+        self.enables_feeds = warehouse is not None
         self.status = StatusTable(schema)
         self.controls = Controls(schema)
-        self.history = History(schema)
+        self.history = History(schema, warehouse and Warehouse(warehouse).private / f"history.{schema}")
         #: Why each listed table could not be read when it was last looked at.
         self.unreadable: dict[TableName, str] = {}
         #: For each table, all that it read when this process last dropped its other stages.

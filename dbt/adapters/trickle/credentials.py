@@ -13,6 +13,8 @@ from dbt.adapters.spark.connections import SparkConnectionMethod, SparkCredentia
 from dbt.config.profile import Profile
 from dbt_common.exceptions import DbtRuntimeError
 
+from trickle.errors import TrickleError
+from trickle.spark.hosting.lifetime import keep_seconds
 from trickle.spark.session.remote import without_secrets
 from trickle.spark.session.settings import HOME
 
@@ -28,6 +30,7 @@ class TrickleCredentials(SparkCredentials):
     state_schema: str = "trickle"
     report_as_spark: bool = True
     scheduler: dict[str, Any] = field(default_factory=dict)
+    keep_warm: Any = None
 
     @classmethod
     def __pre_deserialize__(cls, data: Any) -> Any:
@@ -48,6 +51,10 @@ class TrickleCredentials(SparkCredentials):
             raise DbtRuntimeError(
                 "`remote` cannot be combined with `master` or `warehouse`: the server has its own."
             )
+        try:
+            keep_seconds(self.keep_warm)
+        except TrickleError as error:
+            raise DbtRuntimeError(str(error)) from None
         names_a_server = self.method is None and self.host and not (self.remote or self.master)
         if names_a_server or self.method not in (None, SparkConnectionMethod.SESSION):
             refused = f"`method: {self.method}`" if self.method else "`host`"

@@ -44,7 +44,7 @@ class ProjectOnDisk:
             raise TrickleError(Code.INVALID_CONFIG, cause, "Choose one of type trickle with --target.")
         self.owner = Owner(settings["name"], profile.target_name)
         self.place = {**credentials.place(root), "state_schema": credentials.state_schema}
-        self.scheduler = credentials.scheduler
+        self.scheduler, self.keep_warm = credentials.scheduler, credentials.keep_warm
         self._manifest = (
             root / os.environ.get("DBT_TARGET_PATH", settings.get("target-path", "target")) / "manifest.json"
         )

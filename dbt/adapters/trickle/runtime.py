@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import cast
 
 import click
 from dbt.adapters.events.logging import AdapterLogger
@@ -15,6 +16,8 @@ from dbt.adapters.events.logging import AdapterLogger
 import trickle
 from dbt.adapters.trickle.credentials import TrickleCredentials
 from dbt.adapters.trickle.partial import Partial
+from trickle.spark.hosting.guest import HostedEngine
+from trickle.spark.hosting.lifetime import keep_seconds
 from trickle.spark.session import Connection, open_spark
 
 
@@ -40,8 +43,12 @@ class Runtime:
     def engine(self) -> trickle.Engine:
         with self._lock:
             if self._engine is None:
-                self.connect()
-                engine = trickle.connect(**self._place, state_schema=self._credentials.state_schema)
+                guest, schema = self.connect().guest, self._credentials.state_schema
+                engine = (
+                    cast("trickle.Engine", HostedEngine(guest, schema))
+                    if guest
+                    else trickle.connect(**self._place, state_schema=schema)
+                )
                 self._engine = self._opened.enter_context(engine)
             return self._engine
 
@@ -65,7 +72,8 @@ class Runtime:
             if self._connection is None:
                 with ExitStack() as opened:
                     opened.enter_context(_log_relayed())
-                    self._connection = open_spark(**self._place)
+                    keep = keep_seconds(self._credentials.keep_warm)
+                    self._connection = open_spark(**self._place, keep_seconds=keep, is_brief=True)
                     opened.callback(self._connection.close)
                     atexit.register(self.close)
                     opened.callback(atexit.unregister, self.close)

@@ -14,12 +14,13 @@ from py4j.protocol import Py4JError
 from pyspark.sql import SparkSession
 
 from trickle.errors import Code, TrickleError
+from trickle.spark.hosting.guest import Guest
 from trickle.spark.meaning import RARE, rare_settings
 from trickle.spark.session import driver, server
 from trickle.spark.session.leftovers import sweeper
 from trickle.spark.session.noise import errors_logged_to
 from trickle.spark.session.remote import RemoteClones, remote_session
-from trickle.spark.session.settings import Placement, as_text
+from trickle.spark.session.settings import SQL_DEFAULTS, Placement, as_text
 
 _log = logging.getLogger(__name__)
 
@@ -46,6 +47,8 @@ class Connection:
         #: Makes a new remote session in place of one that the server has lost.
         self.reopen: Callable[[], SparkSession] | None = None
         self._reopening = threading.Lock()
+        #: Where another process runs the driver, and can run an engine with this connection's settings.
+        self.guest: Guest | None = None
 
     def new_session(self) -> SparkSession:
         """A copy of `spark` as it is now. Later settings and temporary views of one miss the other."""
@@ -72,7 +75,9 @@ class Connection:
 
     def cancel_all(self) -> None:
         """Cancels the jobs that this process runs, through any connection."""
-        if isinstance(self.spark, SparkSession):
+        if hosted := driver.hosted():
+            hosted[0].cancel()
+        elif isinstance(self.spark, SparkSession):
             # A JVM that has died runs none.
             with suppress(Py4JError, ConnectionError):
                 self.spark.sparkContext.cancelAllJobs()
@@ -110,8 +115,13 @@ def open_spark(
     master: str | None = None,
     remote: str | None = None,
     spark_conf: Mapping[str, object] | None = None,
+    keep_seconds: int | None = None,
+    is_brief: bool = False,
 ) -> Connection:
-    """Start Spark, or share the driver that this process or `trickle serve` runs on the same warehouse."""
+    """Start Spark, or share the driver that runs on the same warehouse: here, kept, or in `trickle serve`.
+
+    A connection that `is_brief` need not outlast a restart of the server, and so can enter its JVM.
+    """
     conf = as_text(spark_conf or {})
     if remote is not None:
         if master is not None or warehouse is not None:
@@ -124,12 +134,34 @@ def open_spark(
 
     placement = Placement.of(warehouse, master, conf)
     embedded_at = placement.warehouse.root if placement.embedded else None
+    # A process that has a Spark Connect session can have no other kind.
+    joins_server = is_brief and "SPARK_CONNECT_MODE_ENABLED" not in os.environ
     try:
-        session = driver.acquire(placement, conf)
+        session = driver.acquire(placement, conf, keep_seconds, joins_server)
     except server.ServedError:
-        settable = {k: value for k, value in conf.items() if k.startswith(_OF_A_SESSION) or RARE.match(k)}
-        return _remote(partial(_attached, placement, settable), embedded_at)
-    return Connection(session, embedded_at, driver.release)
+        return _remote(partial(_attached, placement, _of_a_session(conf)), embedded_at)
+    connection = Connection(session, embedded_at, driver.release)
+    if (hosted := driver.hosted()) and hosted[1] == conf:
+        connection.guest = hosted[0]
+    return connection
+
+
+def session_for_client(own: SparkSession, conf: Mapping[str, str]) -> SparkSession:
+    """In `trickle serve`: one like that of a client which comes over Spark Connect."""
+    session, settable = own.newSession(), _of_a_session(conf)
+    for key, value in {**SQL_DEFAULTS, **settable}.items():
+        session.conf.set(key, value)
+    _unset_other_meanings(session, settable)
+    return session
+
+
+def _of_a_session(conf: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in conf.items() if key.startswith(_OF_A_SESSION) or RARE.match(key)}
+
+
+def _unset_other_meanings(session: SparkSession, conf: Mapping[str, str]) -> None:
+    for key in rare_settings(session).keys() - conf.keys():
+        session.conf.unset(key)
 
 
 @contextmanager
@@ -140,8 +172,7 @@ def _attached(placement: Placement, conf: Mapping[str, str]) -> Iterator[SparkSe
         cause = f"`trickle serve` no longer runs on {placement.warehouse.root}"
         raise TrickleError(Code.SPARK_UNAVAILABLE, cause, "Start it again.")
     with remote_session(url, conf, patient=False) as session:
-        for key in rare_settings(session).keys() - conf.keys():
-            session.conf.unset(key)
+        _unset_other_meanings(session, conf)
         yield session
 
 

@@ -20,6 +20,10 @@ from pyspark.sql import SparkSession
 
 from trickle.errors import Code, TrickleError
 from trickle.spark.failures import SparkError, translated
+from trickle.spark.hosting import address
+from trickle.spark.hosting.gateway import entered
+from trickle.spark.hosting.guest import Guest
+from trickle.spark.hosting.reach import dismiss, reach
 from trickle.spark.session import jvm, server
 from trickle.spark.session.cache import cache_folder
 from trickle.spark.session.class_archive import ClassArchive
@@ -39,21 +43,28 @@ class _Driver:
     user_conf: Mapping[str, str]
     shutdown: ExitStack
     users: int = 0
+    #: Where the JVM is another process's.
+    guest: Guest | None = None
 
 
 _lock = threading.RLock()
 _running: _Driver | None = None
 
 
-def acquire(placement: Placement, conf: Mapping[str, str]) -> SparkSession:
+def acquire(
+    placement: Placement, conf: Mapping[str, str], keep_seconds: int | None = None, joins_server: bool = False
+) -> SparkSession:
     """A session of its own on the driver for `placement`. Each call needs one `release`.
 
-    Raises `ServedError` where another process serves the warehouse.
+    That is a kept Spark's if one fits, or can be started for `keep_seconds`. Raises `ServedError` where
+    another process serves the warehouse, and is to be reached over Spark Connect.
     """
     global _running
     with _lock:
         if _running is None:
-            _running = _start(placement, conf)
+            _require_no_context()
+            guest = reach(placement, conf, keep_seconds, joins_server)
+            _running = _join(placement, conf, guest) if guest else _start(placement, conf)
         elif (_running.placement.warehouse, _running.placement.embedded) != (
             placement.warehouse,
             placement.embedded,
@@ -73,6 +84,11 @@ def acquire(placement: Placement, conf: Mapping[str, str]) -> SparkSession:
             raise
 
 
+def hosted() -> tuple[Guest, Mapping[str, str]] | None:
+    """If the driver is another process's: this one as its guest, and the settings that it joined with."""
+    return (_running.guest, _running.user_conf) if _running and _running.guest else None
+
+
 def release() -> None:
     global _running
     with _lock:
@@ -84,7 +100,13 @@ def release() -> None:
 
 
 def _session(driver: _Driver, conf: Mapping[str, str]) -> SparkSession:
-    session = driver.root.newSession()
+    root = driver.root
+    # A host has given the guest's settings to the session, and not to the context.
+    session = (
+        SparkSession(root.sparkContext, root._jsparkSession.cloneSession())
+        if driver.guest
+        else root.newSession()
+    )
     for key, value in conf.items():
         if driver.user_conf.get(key) == value:
             continue
@@ -98,19 +120,35 @@ def _session(driver: _Driver, conf: Mapping[str, str]) -> SparkSession:
     return session
 
 
-def _start(placement: Placement, conf: Mapping[str, str]) -> _Driver:
+def _require_no_context() -> None:
     if SparkContext._active_spark_context is not None:
         raise TrickleError(
             Code.SPARK_UNAVAILABLE,
             "This process already runs a Spark session of its own",
             "Hand it in with `trickle.connect(spark=...)`, or stop it first.",
         )
+
+
+def _join(placement: Placement, conf: Mapping[str, str], guest: Guest) -> _Driver:
+    with ExitStack() as shutdown:
+        shutdown.callback(guest.close)
+        shutdown.enter_context(errors_logged_to(placement.warehouse.log))
+        shutdown.callback(_forget_jvm)
+        _forget_jvm()
+        with _reported(placement.warehouse.log), _interrupt_handler_kept():
+            root = shutdown.enter_context(entered(*guest.gateway(), placement.embedded))
+        return _Driver(placement, root, conf, shutdown.pop_all(), guest=guest)
+
+
+def _start(placement: Placement, conf: Mapping[str, str]) -> _Driver:
     warehouse = placement.warehouse
 
     def check() -> None:
         """A server keeps the warehouse until it is stopped, also one that starts while this process waits."""
         if server.address(placement):
             raise server.ServedError
+        if kept := address.kept(warehouse, waits=False):
+            dismiss(kept)
 
     check()
     java = jvm.find_java()

@@ -11,9 +11,9 @@ from typing import Any
 
 from py4j.protocol import Py4JJavaError
 
+from trickle.spark.session.settings import METASTORE_URL
 from trickle.spark.session.warehouse import Warehouse
 
-URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
 _SERVICE = ("spark.hadoop.hive.metastore.uris", "spark.hive.metastore.uris", "hive.metastore.uris")
 _ROOT = "trickle.warehouse"
 #: The table, column and rows that hold the places of schemas, tables and partitions, and functions' jars.
@@ -29,7 +29,9 @@ _CLOSED = "08006"
 
 def metastore_folder(warehouse: Warehouse, settings: Mapping[str, str]) -> Path | None:
     """None if the metastore is a service or another kind of database, or has not been made yet."""
-    named = re.match(r"jdbc:derby:(?:;databaseName=)?([^;]+)", settings.get(URL, "jdbc:derby:metastore_db"))
+    named = re.match(
+        r"jdbc:derby:(?:;databaseName=)?([^;]+)", settings.get(METASTORE_URL, "jdbc:derby:metastore_db")
+    )
     if named is None or any(map(settings.get, _SERVICE)):
         return None
     folder = (warehouse.private / named[1]).resolve()

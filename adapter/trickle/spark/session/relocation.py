@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from trickle.errors import Code, TrickleError
-from trickle.spark.session.metastore import URL, Metastore, metastore_folder, transaction
+from trickle.spark.session.metastore import Metastore, metastore_folder, transaction
+from trickle.spark.session.settings import METASTORE_URL
 from trickle.spark.session.warehouse import Warehouse, unshare
 
 _log = logging.getLogger("trickle")
@@ -93,7 +94,7 @@ def _require_apart(folder: Path, former: Path, root: Path) -> None:
             Code.INVALID_CONFIG,
             f"The warehouse {root} is a copy of {former}, and would use that one's metastore, {folder}",
             f"Copy the metastore to {Warehouse(root).private / 'metastore_db'}, "
-            f"in place of any link or setting of {URL}.",
+            f"in place of any link or setting of {METASTORE_URL}.",
         )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import socket
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from trickle.errors import Code, TrickleError
 from trickle.spark.session.settings import Placement
-from trickle.spark.session.warehouse import Warehouse
+from trickle.spark.session.warehouse import Warehouse, write_secret
 
 _LOOPBACK = "127.0.0.1"
 _TOKEN = "SPARK_CONNECT_AUTHENTICATE_TOKEN"
@@ -27,11 +28,20 @@ _serving: set[Path] = set()
 class Offer:
     """A port and a token. A client that finds them in the warehouse attaches."""
 
-    def __init__(self, warehouse: Warehouse) -> None:
+    def __init__(self, warehouse: Warehouse, port: int = 0) -> None:
+        """The system chooses a `port` of 0."""
         self._file = _address_file(warehouse)
-        self._token = secrets.token_urlsafe(32)
-        with socket.create_server((_LOOPBACK, 0)) as free:
-            self._port = free.getsockname()[1]
+        self._chosen = os.environ.get(_TOKEN)
+        self._token = self._chosen or secrets.token_urlsafe(32)
+        if not re.fullmatch(r"[\w.~-]+", self._token, re.ASCII):
+            cause = f"{_TOKEN} cannot stand in a URL"
+            raise TrickleError(Code.INVALID_CONFIG, cause, "Use letters, digits and the signs . _ ~ and -.")
+        try:
+            with socket.create_server((_LOOPBACK, port)) as free:
+                self._port = free.getsockname()[1]
+        except OSError as error:
+            cause = f"Spark Connect cannot be offered on port {port}: {os.strerror(error.errno or 0)}"
+            raise TrickleError(Code.INVALID_CONFIG, cause, "Choose another `connect_port`.") from error
 
     @property
     def settings(self) -> dict[str, str]:
@@ -48,19 +58,16 @@ class Offer:
         try:
             yield
         finally:
-            del os.environ[_TOKEN]
+            if self._chosen is None:
+                del os.environ[_TOKEN]
 
     def publish(self) -> None:
-        draft = self._file.with_suffix(".new")
-        draft.unlink(missing_ok=True)
-        with open(draft, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            # The client sends a token in the clear only to a host of this name.
-            file.write(f"sc://localhost:{self._port}/;token={self._token}")
-        draft.replace(self._file)
+        # The client sends a token in the clear only to a host of this name.
+        write_secret(self._file, f"sc://localhost:{self._port}/;token={self._token}")
 
 
 @contextmanager
-def offered(placement: Placement) -> Iterator[Offer]:
+def offered(placement: Placement, port: int = 0) -> Iterator[Offer]:
     """Refuses if another process serves the warehouse."""
     warehouse = placement.warehouse
     warehouse.private.mkdir(parents=True, exist_ok=True)
@@ -77,7 +84,7 @@ def offered(placement: Placement) -> Iterator[Offer]:
         _master_file(warehouse).write_text(_cluster(placement))
         _root_file(warehouse).write_bytes(bytes(warehouse.root))
         _serving.add(warehouse.root)
-        yield Offer(warehouse)
+        yield Offer(warehouse, port)
     finally:
         _serving.discard(warehouse.root)
         _address_file(warehouse).unlink(missing_ok=True)
@@ -87,18 +94,22 @@ def offered(placement: Placement) -> Iterator[Offer]:
 def address(placement: Placement) -> str | None:
     """The URL of the server that runs on the warehouse. One that is still starting is waited for."""
     warehouse = placement.warehouse
-    url = _published(warehouse)
+    url = published(warehouse)
     if url and (served := _master_file(warehouse).read_text()) != _cluster(placement):
         cause = f"`trickle serve` runs on {warehouse.root} with the master {served}, and so on other tables"
         raise TrickleError(Code.SPARK_UNAVAILABLE, cause, "Give each target a `warehouse` of its own.")
     return url
 
 
-def _published(warehouse: Warehouse) -> str | None:
+def is_own(warehouse: Warehouse) -> bool:
+    return warehouse.root in _serving
+
+
+def published(warehouse: Warehouse) -> str | None:
     lock, file, doubts = _lock(warehouse), _address_file(warehouse), iter(range(_MOST_DOUBTS))
-    while Path(lock.lock_file).exists() and warehouse.root not in _serving:
+    while Path(lock.lock_file).exists() and not is_own(warehouse):
         try:
-            with lock.acquire(timeout=0.3):
+            with lock.acquire(timeout=0.05 if file.exists() else 0.3):
                 break
         except Timeout:
             # A copy has the original's address too, which a server of its own removes before it says so.

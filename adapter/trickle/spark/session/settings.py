@@ -31,6 +31,9 @@ SQL_DEFAULTS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.sources.default": "delta",
 }
+#: For a driver that outlasts its commands. A worker that stays would run a module as it was before an edit.
+OF_A_HOST = {"spark.python.worker.reuse": "false"}
+METASTORE_URL = "spark.hadoop.javax.jdo.option.ConnectionURL"
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,10 @@ def driver_settings(
         "spark.sql.catalogImplementation": "hive",
         "spark.ui.showConsoleProgress": "false",
     }
+    if user.get(METASTORE_URL, "jdbc:derby:").startswith("jdbc:derby:"):
+        # An interrupt, as from a client that cancels, closes Derby's connection. A pool never gets that one
+        # back, and after ten every thread waits for it.
+        ours["spark.hadoop.datanucleus.connectionPoolingType"] = "None"
     if placement.embedded or placement.warehouse_given:
         ours["spark.sql.warehouse.dir"] = str(warehouse.root)
     if placement.embedded:

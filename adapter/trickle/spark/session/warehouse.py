@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -18,6 +19,8 @@ from trickle.errors import Code, TrickleError
 _log = logging.getLogger("trickle")
 
 _LOG_BYTES_KEPT = 8 << 20
+
+_occupied: WeakValueDictionary[Path, BaseFileLock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,21 @@ class Warehouse:
     def crashes(self) -> Path:
         return self.private / "crashes"
 
+    @property
+    def lock(self) -> Path:
+        return self.private / "warehouse.lock"
+
+    @property
+    def is_occupied_here(self) -> bool:
+        """Whether this process runs Spark on it."""
+        return bool((lock := _occupied.get(self.root)) and lock.is_locked)
+
     def occupy(self, meanwhile: Callable[[], None] = lambda: None) -> BaseFileLock:
         """Wait for this process's turn, as Derby admits only one, then tidy up after the last.
 
         `meanwhile` is called now and then, and may raise to end the wait.
         """
-        lock = FileLock(self.private / "warehouse.lock", thread_local=False)
+        lock = FileLock(self.lock, thread_local=False)
         try:
             self.private.mkdir(parents=True, exist_ok=True)
             try:
@@ -82,7 +94,17 @@ class Warehouse:
                 f"The warehouse {self.root} cannot be written: {error.strerror}",
                 "Mend that, or set `warehouse` to a folder that you can write to.",
             ) from error
+        _occupied[self.root] = lock
         return lock
+
+
+def write_secret(file: Path, text: str) -> None:
+    """It appears whole, and only this user can read it."""
+    draft = file.with_name(f"{file.name}.new")
+    draft.unlink(missing_ok=True)
+    with open(draft, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
+        opened.write(text)
+    draft.replace(file)
 
 
 def unshare(paths: Iterable[Path]) -> None:
