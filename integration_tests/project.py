@@ -21,7 +21,7 @@ class Project:
     def __init__(self, folder: Path, warehouse: Path, **target: object) -> None:
         """`target` has the profile's other settings."""
         self.folder, self.warehouse = folder, warehouse
-        outputs = {"dev": {"type": "trickle", "warehouse": str(warehouse), **target}}
+        outputs = {"dev": {"type": "trickle", "warehouse": str(warehouse), "keep_warm": 0, **target}}
         settings = {"name": "timed", "profile": "timed", "flags": {"send_anonymous_usage_stats": False}}
         self.write("profiles.yml", yaml.safe_dump({"timed": {"target": "dev", "outputs": outputs}}))
         self.write("dbt_project.yml", yaml.safe_dump(settings))

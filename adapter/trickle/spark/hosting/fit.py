@@ -11,7 +11,6 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-import trickle
 from trickle.spark.session.settings import HOME, Placement
 
 #: These differ from one terminal or command to the next, or PySpark sets them itself.
@@ -36,8 +35,9 @@ def fit_of(placement: Placement, conf: Mapping[str, str]) -> dict[str, str]:
     return {
         "version": version(),
         "settings": digest(placement.master, settings, [_stamps(folder / each) for each in sorted(named)]),
-        "environment": digest(environment(), sys.prefix, _packages(), java and _stamps(Path(java))),
+        "installed packages": digest(sys.prefix, _packages(), java and _stamps(Path(java))),
         "folder": digest(folder, folder.stat().st_ino),
+        **{f"variable {name}": digest(value) for name, value in environment()},
     }
 
 
@@ -49,7 +49,7 @@ def folder_of(conf: Mapping[str, str]) -> Path:
 @cache
 def version() -> str:
     """Of this package's code, which an editable install changes under one version number."""
-    files = sorted(Path(trickle.__file__).parent.rglob("*.py"))
+    files = sorted(Path(__file__).parents[2].rglob("*.py"))
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
 
 

@@ -19,7 +19,7 @@ from trickle.spark.session.warehouse import Warehouse
 
 _log = logging.getLogger("trickle")
 
-_SECONDS_APART = 0.2
+_SECONDS_APART, _MOST_NAMED = 0.2, 5
 
 
 def reach(
@@ -42,7 +42,7 @@ def reach(
                     told = "Spark stays up for %s after each command, for the next. `trickle stop` ends it."
                     _log.info(told, _in_words(keep_seconds))
                 continue
-            changed = [part for part in fit if kept.fit.get(part) != fit[part]]
+            changed = [part for part in fit | kept.fit if kept.fit.get(part) != fit.get(part)]
             if not changed and keep_seconds != 0:
                 with suppress(HostGoneError):
                     return Guest(kept, conf, keep_seconds)
@@ -82,7 +82,9 @@ def stop(warehouse: Warehouse) -> Role | None:
 
 def _tell_of_end(warehouse: Warehouse, changed: list[str], is_in_use: bool) -> None:
     if changed:
-        _log.info("The kept Spark is ended, as this command differs in its %s.", " and ".join(changed))
+        _log.info(
+            "Ending the kept Spark, which differs from this command in: %s.", ", ".join(changed[:_MOST_NAMED])
+        )
     if is_in_use:
         _log.warning("Another process is using the warehouse %s; waiting for it to end", warehouse.root)
 
