@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,6 +15,9 @@ from trickle.errors import Code, TrickleError
 FORMAT = 2
 #: The fingerprint of a table that was made empty, to be built later.
 UNBUILT = "unbuilt"
+#: Start a digest of a `Lineage` whose values may come out otherwise over the same rows: as a sum of floats
+#: may, or as uuid() does.
+UNSTEADY, VOLATILE = "~", "!"
 
 
 def check_format(version: object, what: str) -> None:
@@ -64,6 +67,44 @@ class Timings:
 
 
 @dataclass(frozen=True)
+class Lineage:
+    """What a table's rows mean, column by column. `planner/lineage.py` makes it, and gives its law."""
+
+    #: Of all that bears on it from outside the query.
+    setting: str
+    #: Of all that decides which rows there are.
+    rows: str
+    #: In the table's order, by their names in lower case.
+    columns: Mapping[str, str]
+    #: In the order in which the digests count them.
+    sources: Sequence[str]
+    #: The kind and digest of each filter, join and so on, by which an edit is put into words.
+    steps: Sequence[str]
+
+    def has_rows_of(self, other: Lineage) -> bool:
+        return (self.setting, self.rows) == (other.setting, other.rows)
+
+    def within(self, other: Lineage | None) -> dict[str, str] | None:
+        """For each of its columns, one of `other` that has its values. None unless there is one for all."""
+        if other is None or not self.has_rows_of(other):
+            return None
+        by_value = {value: name for name, value in other.columns.items() if not value.startswith(VOLATILE)}
+        found = {
+            name: name if other.columns.get(name) == value else by_value.get(value, "")
+            for name, value in self.columns.items()
+        }
+        return found if all(found.values()) else None
+
+    def alike(self, other: Lineage) -> list[str] | None:
+        """The columns that are the same bag in both, over the same sources. None if not even the rows are."""
+        marks = (UNSTEADY, VOLATILE)
+        if not self.has_rows_of(other) or self.rows.startswith(marks):
+            return None
+        same = (name for name, value in self.columns.items() if other.columns.get(name) == value)
+        return [name for name in same if not self.columns[name].startswith(marks)]
+
+
+@dataclass(frozen=True)
 class Frontier:
     #: What the table's rows mean. Changes are applied only under the same fingerprint.
     fingerprint: str
@@ -96,14 +137,23 @@ class Frontier:
     token: str = ""
     #: The table's own version that the write was computed against; None for a new table.
     read_version: int | None = None
+    lineage: Lineage | None = None
+    #: The columns that, taken together, are the same bag after this write as at `read_version`.
+    kept: Sequence[str] | None = None
+    #: How the clock has it recomputed, though it is incremental.
+    ticks: str | None = None
 
     @property
     def is_built(self) -> bool:
         return self.fingerprint != UNBUILT
 
+    def keeps(self, columns: Iterable[str]) -> bool:
+        """Whether its write changed nothing for a reader of only `columns`."""
+        return self.kept is not None and set(self.kept).issuperset(map(str.lower, columns))
+
     def reads_as(self, other: Frontier) -> bool:
         """Whether the two stand for the same query over the same sources, so that no commit is due."""
-        parts = ("sources", "clock", "reason", "definition", "views", "functions", "cycle")
+        parts = ("sources", "clock", "reason", "definition", "views", "functions", "cycle", "lineage")
         return all(getattr(self, part) == getattr(other, part) for part in parts)
 
     def fenced(self, old: Frontier | None, read_version: int | None) -> Frontier:
@@ -129,4 +179,5 @@ class Frontier:
         check_format(stored.pop("trickle"), "The table's frontier")
         for part in ("sources", "bases"):
             stored[part] = {name: Position(**position) for name, position in stored[part].items()}
-        return cls(**{**stored, "timings": Timings(**stored["timings"])})
+        lineage = stored.get("lineage") and Lineage(**stored["lineage"])
+        return cls(**{**stored, "timings": Timings(**stored["timings"]), "lineage": lineage})

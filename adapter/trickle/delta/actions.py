@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_PHYSICAL_NAME = "delta.columnMapping.physicalName"
+from trickle.delta.fields import Field
+
 _ABSOLUTE = re.compile(r"/|[a-zA-Z][\w+.-]*:/")
 
 
@@ -18,16 +19,16 @@ class Outline:
     """The part of a table's `metaData` by which its files are read."""
 
     id: str
-    #: Each column's name in lower case, with its type and the names that it and its fields have in the files.
-    columns: tuple[tuple[str, object], ...]
+    #: By their names in lower case.
+    columns: tuple[tuple[str, Field], ...]
     partitions: tuple[object, ...]
 
     @classmethod
     def of(cls, metadata: Mapping[str, Any]) -> Outline:
         fields = json.loads(metadata["schemaString"])["fields"]
-        columns = {each["name"].lower(): _stored_as(each) for each in fields}
-        partitions = tuple(columns[name.lower()] for name in metadata["partitionColumns"])
-        return cls(metadata["id"], tuple(columns.items()), partitions)
+        columns = {each["name"].lower(): Field.of(each) for each in fields}
+        partitions = (columns[name.lower()] for name in metadata["partitionColumns"])
+        return cls(metadata["id"], tuple(columns.items()), tuple((p.stored_as, p.kind) for p in partitions))
 
 
 @dataclass(frozen=True)
@@ -125,15 +126,3 @@ def _total(sizes: Iterable[tuple[int | None, int]]) -> int | None:
             return None
         total += records - deleted
     return total
-
-
-def _stored_as(field: Mapping[str, Any]) -> object:
-    return (field.get("metadata") or {}).get(_PHYSICAL_NAME, field["name"]), _shape(field["type"])
-
-
-def _shape(type: Any) -> object:
-    if isinstance(type, str):
-        return type
-    if type["type"] == "struct":
-        return tuple((each["name"].lower(), _stored_as(each)) for each in type["fields"])
-    return tuple(_shape(type[part]) for part in ("elementType", "keyType", "valueType") if part in type)

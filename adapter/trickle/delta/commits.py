@@ -87,7 +87,10 @@ class Commit:
         if (before.id, before.partitions) != (after.id, after.partitions):
             return f"{table} was replaced in {self}"
         had, has = dict(before.columns), dict(after.columns)
-        changed = next((name for name in columns if had.get(name.lower()) != has.get(name.lower())), None)
+        pairs = ((name, had.get(name.lower()), has.get(name.lower())) for name in columns)
+        changed = next(
+            (name for name, old, new in pairs if old != new and not (new and new.reads(old))), None
+        )
         return changed and f"the column {table}.{changed} was renamed or dropped, or redefined, in {self}"
 
     @cached_property

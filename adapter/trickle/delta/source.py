@@ -13,6 +13,7 @@ from trickle.delta.feed import feed_of, read_feed
 from trickle.delta.printer import at_version
 from trickle.delta.sampling import profile
 from trickle.delta.snapshot import FEED, Snapshot, snapshot
+from trickle.delta.spared import bearing_on, feed_settings, only_of
 from trickle.delta.stored import Stored
 from trickle.delta.versions import compare_versions, count_difference
 from trickle.frontier import Position
@@ -83,7 +84,7 @@ class DeltaVersion:
             return commits
         if broken := next(filter(None, (commit.breaks(self.name, used) for commit in commits)), None):
             return Gap(Cause.SOURCE, broken)
-        commits = [commit for commit in commits if commit.changes_data]
+        commits = bearing_on(self.snapshot, commits, used)
         others = [commit for commit in commits if not commit.actions.only_adds]
         return (
             Logged(
@@ -104,20 +105,20 @@ class DeltaVersion:
         commits = [
             commit for commit in self.snapshot.since(versions[0] - 1) or () if commit.version in versions
         ]
+        bearing, settings = bearing_on(self.snapshot, commits, used), feed_settings(self.snapshot, versions)
         try:
-            with self._feed(versions, commits) as item:
-                appended = all(commit.actions.only_adds for commit in commits)
+            with self._lake.configured(settings), self._feed(versions, commits) as item:
+                appended, item = all(c.actions.only_adds for c in bearing), only_of(item, commits, bearing)
                 found = read_feed(steps, name, used, item, appended, exact=self.direct is not None)
-                if not self._adds_up(commits, found.gain):
-                    return Gap(
-                        Cause.SOURCE,
-                        f"the rows of {name} cannot be shown to add up from {commits[0]}; {_LOST_IN_MERGE}",
-                    )
-                return (
-                    compare_versions(self._lake, steps, name, used, versions)
-                    if found.doubts
-                    else found.change
+            if not self._adds_up(commits, found.gain):
+                return Gap(
+                    Cause.SOURCE,
+                    f"the rows of {name} cannot be shown to add up from {commits[0]}; {_LOST_IN_MERGE}",
                 )
+            if not found.doubts:
+                return found.change
+            with self._lake.configured(_WHOLE_CALENDAR):
+                return compare_versions(self._lake, steps, name, used, versions)
         except SparkError as error:
             if error.incidental:
                 raise

@@ -46,9 +46,14 @@ class Statement:
 
 def commit(lake: Lake, statement: Statement, frontier: Frontier) -> None:
     """Runs a write behind the fence. If a rival has used the counter, Delta skips it without a word."""
-    fence = {f"{_DELTA}.write.txnAppId": APPLICATION, f"{_DELTA}.write.txnVersion": str(frontier.counter)}
-    with lake.configured({**fence, **statement.settings, **settings_for(lake, frontier)}):
+    with lake.configured({**statement.settings, **fenced(lake, frontier)}):
         lake.run(statement.text)
+
+
+def fenced(lake: Lake, frontier: Frontier) -> dict[str, str]:
+    """The settings under which Spark's own writes commit `frontier`."""
+    fence = {f"{_DELTA}.write.txnAppId": APPLICATION, f"{_DELTA}.write.txnVersion": str(frontier.counter)}
+    return {**fence, **settings_for(lake, frontier)}
 
 
 def settings_for(lake: Lake, frontier: Frontier) -> dict[str, str]:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from trickle.operators.operator import Columns, Operator, walk
+from trickle.frontier import Lineage
+from trickle.operators.operator import Columns, Operator, derived, walk
 from trickle.operators.scan import Scan
 from trickle.planner.fingerprint import digest, fingerprint
+from trickle.planner.lineage import lineage_of
+from trickle.planner.ticks import ticks_of
 from trickle.planner.volatility import Volatility, check_volatility
 from trickle.sql.context import Context
 from trickle.sql.resolve import Resolved
@@ -34,6 +37,14 @@ class Analysis:
     @property
     def root(self) -> Operator:
         return self.volatility.root
+
+    @derived
+    def lineage(self) -> Lineage | None:
+        return lineage_of(self.root, dict(zip(self.root.columns, self.names, strict=True)), self.setting)
+
+    @derived
+    def ticks(self) -> str | None:
+        return ticks_of(self.root)
 
     def columns_named(self, names: Collection[str]) -> Columns:
         return _named(self.root, self.names, names)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from trickle.config import Mode
+from trickle.frontier import Lineage
 from trickle.operators.interval import Steps, rows_at
 from trickle.operators.operator import derived
 from trickle.planner.analysis import Analysis, Sources, clocks_of, sources_of
@@ -65,6 +66,10 @@ class Compiled:
     def stamps(self) -> frozenset[Column]:
         """The columns that say when a row was written."""
         return self.analysis.volatility.stamps if self.analysis and not self.refusal else frozenset()
+
+    @property
+    def lineage(self) -> Lineage | None:
+        return self.analysis.lineage if self.analysis and not self.fixpoint else None
 
     @property
     def is_refused(self) -> bool:
