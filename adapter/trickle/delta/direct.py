@@ -12,10 +12,13 @@ import threading
 from collections import OrderedDict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
+from importlib import resources
+from itertools import groupby
 from typing import Any
 
 from pyspark import SparkContext
 from pyspark.sql import DataFrame
+from pyspark.sql.functions import expr
 
 from trickle.delta.files import DataFile, chosen
 from trickle.delta.snapshot import Snapshot
@@ -37,6 +40,9 @@ _UNUSUAL = re.compile(r'(?<!var)char\(|"void"|"name":"_metadata"', re.IGNORECASE
 _MOST_COMMITS, _MOST_FILES = 200, 100_000
 #: How much of a row's PLACE is its number in its file.
 ROW_BITS = 40
+_KIND, _MOST_SCANS = "_change_type", 2
+#: The time of modification that marks a file of inserted rows among those of a feed.
+_APPENDED = 2
 
 Files = Mapping[str, DataFile]
 
@@ -99,11 +105,16 @@ class DirectTable:
         """The files whose statistics do not rule the sought values out."""
         return chosen(self.files.values(), {self.stored_names[n.lower()]: each for n, each in sought.items()})
 
-    def read(self, files: Collection[DataFile]) -> DataFrame:
-        """Their rows, less those in their deletion vectors."""
-        with active(self.lake.spark):
-            rows = self.log.createDataFrame(self.snapshot, self.actions_of(files), False, option())
-        return DataFrame(rows, self.lake.spark)
+    def read(self, files: Collection[DataFile], with_kind: bool = False) -> DataFrame:
+        """Their rows, less those in their deletion vectors. A feed's files are read `with_kind`."""
+        with active(self.lake.spark) as session:
+            maker = _index_maker(SparkContext._gateway)
+            index = maker.of(session, self.actions_of(files), self.log, self.snapshot)
+            relation = self.log.buildHadoopFsRelationWithFileIndex(self.snapshot, index, option(), False)
+            if with_kind:
+                parts = relation.partitionSchema(), relation.dataSchema().add(_KIND, "string"), option()
+                relation = relation.copy(index, *parts, relation.fileFormat(), relation.options(), session)
+            return DataFrame(session.baseRelationToDataFrame(relation), self.lake.spark)
 
     def read_placed(self, files: Collection[DataFile], to_the_row: bool = True) -> DataFrame:
         """With the column PLACE: the file's place in `numbered`, then the row's in the file.
@@ -125,7 +136,27 @@ class DirectTable:
         return [self.files[path] for path in sorted(self.files)]
 
     def feed(self, versions: range, is_redefined: bool) -> DataFrame:
-        """The rows of `table_changes`, which passes each through Java objects that alter some values."""
+        """The rows of `table_changes`, which passes each through Java objects that alter some values.
+
+        Each scan has a fixed cost, so the commits that list their changes as whole files share one.
+        """
+        if is_redefined or _KIND in self.stored_names or len(versions) > _MOST_COMMITS:
+            return self._feed_by_delta(versions, is_redefined)
+        listed = {version: _changed_files(self._actions(version)) for version in versions}
+        others = [[*run] for is_other, run in groupby(versions, lambda at: listed[at] is None) if is_other]
+        if len(others) > _MOST_SCANS:
+            return self._feed_by_delta(versions, False)
+        is_appended = f"unix_millis(_metadata.file_modification_time) = {_APPENDED}"
+        kind = expr(f"CASE WHEN {is_appended} THEN 'insert' ELSE {_KIND} END")
+        with translated():
+            rows = self.read([file for each in listed.values() for file in each or ()], with_kind=True)
+            rows = rows.withColumn(_KIND, kind)
+            for run in others:
+                more = self._feed_by_delta(run, False)
+                rows = rows.unionByName(more.drop("_commit_version", "_commit_timestamp"))
+        return rows
+
+    def _feed_by_delta(self, versions: Sequence[int], is_redefined: bool) -> DataFrame:
         with active(self.lake.spark) as session:
             ends, snapshot = (versions[0], versions[-1]), option(self.snapshot)
             # Delta checks the columns and the feed's property as of the first version.
@@ -171,16 +202,39 @@ class DirectTable:
         files = dict(known) if commits else known
         for commit in commits:
             assert isinstance(files, dict)
-            actions = [json.loads(line) for line in self._lines(commit.version) if line.strip()]
+            actions = self._actions(commit.version)
             if not all(files.pop(each["remove"]["path"], None) for each in actions if "remove" in each):
                 return None
-            files |= {each["add"]["path"]: DataFile(each["add"]) for each in actions if "add" in each}
+            added = (each["add"] for each in actions if "add" in each)
+            files |= {action["path"]: DataFile(action, self.table.version) for action in added}
         return files
 
-    def _lines(self, version: int) -> list[str]:
+    def _actions(self, version: int) -> list[Mapping[str, Any]]:
         with active(self.lake.spark):
             path = java("org.apache.hadoop.fs.Path")(self.log.logPath(), f"{version:020}.json")
-            return str(self.log.store().read(path, self.log.newDeltaHadoopConf()).mkString("\n")).split("\n")
+            lines = self.log.store().read(path, self.log.newDeltaHadoopConf()).mkString("\n").split("\n")
+        return [json.loads(line) for line in lines if line.strip()]
+
+
+def _changed_files(actions: Sequence[Mapping[str, Any]]) -> list[DataFile] | None:
+    """The files that hold just a commit's changes; None if it takes rows away without saying which."""
+    feed = [each["cdc"] for each in actions if "cdc" in each]
+    added, removed = (
+        [each[kind] for each in actions if kind in each and each[kind].get("dataChange", True)]
+        for kind in ("add", "remove")
+    )
+    if removed and not feed:
+        return None
+    return [DataFile({**file, "modificationTime": 1 if feed else _APPENDED}) for file in feed or added]
+
+
+@cache
+def _index_maker(gateway: object) -> Any:
+    compiler = java("org.codehaus.janino.SimpleCompiler")()
+    of_delta = java(f"{DELTA}.actions.Protocol").apply(1, 1)
+    compiler.setParentClassLoader(of_delta.getClass().getClassLoader())
+    compiler.cook(resources.files(__package__).joinpath("ChosenFiles.java").read_text())
+    return compiler.getClassLoader().loadClass("ChosenFiles$Maker").newInstance()
 
 
 def _json() -> Any:

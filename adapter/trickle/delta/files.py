@@ -23,6 +23,8 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7e].*", re.DOTALL)
 class DataFile:
     #: Its `add` action.
     action: Mapping[str, Any]
+    #: The version of the table at which it was first seen; None if it was there from the start.
+    seen_at: int | None = None
 
     @property
     def path(self) -> str:

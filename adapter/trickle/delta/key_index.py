@@ -53,6 +53,9 @@ def _may_hold(table: DirectTable, file: DataFile, name: str, keys: Sought, probe
         index = numpy.load(path, mmap_mode="r")
         os.utime(path)
     except (OSError, ValueError, EOFError):
+        if file.seen_at == table.table.version:
+            # It came with the change, so it is likely to hold one of the keys, and may soon be rewritten.
+            return True
         index = _hashes_in(table, file, name, keys)
         # An index that cannot be kept is made again.
         with suppress(OSError):

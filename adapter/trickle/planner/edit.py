@@ -103,8 +103,13 @@ def compared(new: Query, stored: Query, stamps: Collection[Column] = ()) -> Quer
     return numbered.group([*alike, _NTH], {**{c: call("max_by", c, STORED) for c in new.columns}, **totals})
 
 
-def settle(steps: Steps, counts: Query, match: Columns, within: Within | None) -> Edit | None:
-    """The edit that a tally calls for. With a stored row, it must hold all that agree with it in `match`."""
+def settle(
+    steps: Steps, counts: Query, match: Columns, within: Within | None, is_unique: bool = False
+) -> Edit | None:
+    """The edit that a tally calls for. With a stored row, it must hold all that agree with it in `match`.
+
+    With `is_unique`, no two rows of the table agree in `match`, before the edit or after it.
+    """
     columns = tuple(column for column in counts.columns if column not in (WANTED, STORED))
     keys, surplus = [node_of(column) for column in match], sql("s - w", s=STORED, w=WANTED)
     marked = counts.extend(
@@ -113,7 +118,7 @@ def settle(steps: Steps, counts: Query, match: Columns, within: Within | None) -
             _LEADS: sql("n = 1", n=_over(call("row_number"), keys, surplus)),
         }
     )
-    if set(match) == set(columns) and all(column.type.plain for column in columns):
+    if is_unique or (set(match) == set(columns) and all(column.type.plain for column in columns)):
         marked = counts.extend({_LOSES: sql("d > 0", d=surplus), _LEADS: exp.true()})
     copies = sql("case when l then w else w - s end", l=_LOSES, w=WANTED, s=STORED)
     kept, (inserted, deleted, written, fewest) = steps.summed(

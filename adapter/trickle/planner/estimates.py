@@ -9,7 +9,7 @@ from functools import cache
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.join import Join
 from trickle.operators.limit import Limit
-from trickle.operators.operator import Operator
+from trickle.operators.operator import Operator, walk
 from trickle.operators.scan import Scan
 from trickle.operators.union import Union
 from trickle.planner.profile import Profile, Spread
@@ -45,6 +45,11 @@ class Estimates:
             return True
         spread = self._spreads(operator, column).get(largest)
         return bool(spread and (spread.ordered or (spread.indexed and not by_order)))
+
+    def lean(self, operator: Operator) -> bool:
+        """Whether all that it reads is so little that no stage pays for itself."""
+        scans = (scan for scan in walk(operator) if isinstance(scan, Scan))
+        return all(self.lean(s.holds) if s.holds else self._profiles[s.table].lean for s in scans)
 
     def _rows(self, operator: Operator) -> int:
         if isinstance(operator, Scan):

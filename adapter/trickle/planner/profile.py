@@ -14,6 +14,8 @@ from trickle.syntax.nodes import Column, Node
 SAMPLE_ROWS = 4096
 #: A column counts as ordered if no more than this share of its steps within a file go down.
 _DESCENTS = 0.02
+#: Up to this size a source is `lean`.
+LEAN_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Profile:
     #: Its size on disk when it was sampled.
     size: int = 0
     columns: Mapping[str, Spread] = field(default_factory=dict)
+    #: Whether rereading its groups costs less than the commit of a stage. It is sampled again as it grows.
+    lean: bool = False
 
     def stored(self) -> dict[str, Any]:
         return {

@@ -51,6 +51,11 @@ class Rule(ABC):
         """The columns by which a MERGE finds the rows to delete."""
         return self.key.columns if self.key.selective else tuple(filter(self.is_matched, self.root.columns))
 
+    @property
+    def is_unique(self) -> bool:
+        """Whether no two of its rows agree in `match`."""
+        return False
+
     def is_matched(self, column: Column) -> bool:
         return column.type.comparable
 
@@ -69,7 +74,7 @@ class Rule(ABC):
         counts = compared(new, stored, stamps)
         if PLACE in stored.columns:
             return settle_by_place(interval.steps, counts, stored)
-        return settle(interval.steps, counts, self.match, within)
+        return self._settled(interval, counts, within, stamps)
 
     def merged(self, interval: Interval, changes: Query | None, only_adds: bool = False) -> Edit | None:
         """The edit that adds weighted `changes` to the table."""
@@ -90,7 +95,15 @@ class Rule(ABC):
             if interval.placed:
                 return placed_edit(changes, flow, self.stored_rows(interval, within, placed=True))
         stored = counted_as(self.stored_rows(interval, within), 1, 1)
-        return settle(steps, tally(columns, counted_as(changes, WEIGHT, 0), stored), self.match, within)
+        return self._settled(interval, tally(columns, counted_as(changes, WEIGHT, 0), stored), within)
+
+    def _settled(
+        self, interval: Interval, counts: Query, within: Within | None, stamps: Collection[Column] = ()
+    ) -> Edit | None:
+        # A small table is read whole, and matching whole rows leaves no survivors to work out.
+        is_plain = not stamps and all(c.type.plain and self.is_matched(c) for c in self.root.columns)
+        match = self.root.columns if is_plain and interval.is_small(self.stored) else self.match
+        return settle(interval.steps, counts, match, within, self.is_unique)
 
     @derived
     def _placed(self) -> Scan:

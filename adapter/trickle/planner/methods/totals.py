@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.interval import Interval, RecomputeError
@@ -31,6 +31,10 @@ class Totals(Rule):
     @property
     def match(self) -> Columns:
         return self.root.keys
+
+    @property
+    def is_unique(self) -> bool:
+        return True
 
     def edit(self, interval: Interval) -> Outcome:
         changes = interval.changes(self.root.input)
@@ -70,4 +74,4 @@ class Totals(Rule):
             {PART: sql("case when w > 0 then came else gone end", w=WEIGHT, came=CAME, gone=GONE)}
         )
         states = {column: partial.get(column) or null(column.type) for column in self.root.results}
-        return rows.group((*keys, PART), {**same((*keys, PART)), **states})
+        return replace(rows.group((*keys, PART), {**same((*keys, PART)), **states}), size=changes.size)
