@@ -6,7 +6,7 @@ import logging
 import pytest
 
 import trickle
-from trickle.delta import direct, positions, table
+from trickle.delta import direct, positions, sampling, table
 from trickle.delta.snapshot import Snapshot
 from trickle.planner import target
 
@@ -77,6 +77,13 @@ def no_fault_of_our_own():
     yield faults
     logger.removeHandler(handler)
     assert not faults
+
+
+@pytest.fixture(autouse=True)
+def stages(request, monkeypatch):
+    """Tables of a few rows stand for large ones, and get their stages, unless a test is marked `lean`."""
+    if not request.node.get_closest_marker("lean"):
+        monkeypatch.setattr(sampling, "LEAN_BYTES", 0)
 
 
 @pytest.fixture

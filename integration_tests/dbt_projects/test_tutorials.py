@@ -13,6 +13,7 @@ from trickle.cli import main
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+@pytest.mark.lean
 @pytest.mark.parametrize("page", sorted(path.stem for path in DOCS.glob("tutorial-*.md")))
 def test_a_tutorial_does_what_it_says(project, warehouse, page):
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / f"{page}.md").read_text(), re.DOTALL | re.MULTILINE)

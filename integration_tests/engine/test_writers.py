@@ -11,8 +11,9 @@ from deltalake import DeltaTable, QueryBuilder
 
 from integration_tests.safety.shop import PLAIN, Shop
 from trickle import TrickleError
-from trickle.delta import key_index, positions
+from trickle.delta import key_index, positions, sampling
 from trickle.delta.snapshot import Snapshot
+from trickle.refresh import prepare
 
 VECTORS = {"delta.enableDeletionVectors": "true"}
 #: Each row of `t` twice, with a text that a folder's name must escape.
@@ -146,3 +147,31 @@ def test_an_index_finds_the_files_of_random_keys(shop, monkeypatch, tmp_path, ca
     assert shop.refresh().rows_deleted == 2
     shop.sql("restore table u to version as of 1")
     assert shop.refresh().rows_inserted == 2
+
+
+@pytest.mark.lean
+def test_a_small_model_gets_its_stage_only_once_it_has_grown(engine, schema, monkeypatch):
+    shop = Shop(engine, schema)
+    shop.source()
+    shop.deploy("select g % 2 as parity, avg(v) as mean, count(distinct id) as n from t group by 1")
+    shop.sql("update t set v = v + 1 where id = 1")
+    assert (shop.refresh().method, shop.stages()) == ("KEYS", [])
+
+    monkeypatch.setattr(prepare, "_GROWN_BYTES", 0)
+    monkeypatch.setattr(sampling, "LEAN_BYTES", 0)
+    shop.sql("delete from t where id = 1")
+    assert shop.refresh().cause == "REPLANNED" and shop.stages()
+
+
+def test_one_scan_reads_a_feed_of_updates_and_appends_beside_deletions_by_vector(shop):
+    shop.deploy(QUERY.format("part"), tblproperties=VECTORS)
+    shop.sql("insert into t values (7, 0, 70), (7, 0, 70)")
+    shop.sql("update t set v = 0 where id = 2")
+    shop.sql("alter table t set tblproperties (delta.enableDeletionVectors = true)")
+    assert shop.refresh().rows_inserted == 6
+
+    shop.sql("update t set v = 1 where id = 2")
+    shop.sql("delete from t where id = 7")
+    shop.sql("insert into t values (7, 0, 70)")
+    done = shop.refresh()
+    assert (done.action, done.rows_inserted, done.rows_deleted) == ("DIFFERENTIAL", 2, 4)

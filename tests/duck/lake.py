@@ -148,11 +148,13 @@ class DuckLake:
 
     def any_hints(self, analysis):
         rng = self.rng
+        is_lean = rng.random() < 0.2
         profiles = {
             table: Profile(
                 rows=rng.choice((10, 1000, 1000, 10**7)),
                 small=False,
                 columns={name: Spread(rng.choice((3, 10**7, 10**7)), rng.random() < 0.8) for name in columns},
+                lean=is_lean,
             )
             for table, columns in sources_of(analysis.root).items()
         }

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from trickle.delta.printer import DeltaPrinter
 from trickle.delta.snapshot import Snapshot
-from trickle.planner.profile import SAMPLE_ROWS, Profile, sampled, spread_of
+from trickle.planner.profile import LEAN_BYTES, SAMPLE_ROWS, Profile, sampled, spread_of
 from trickle.spark.lake import Lake
 from trickle.syntax.expressions import Operand, identifier, substitute
 from trickle.syntax.nodes import Column, Names, Pinned, Verbatim
@@ -42,4 +42,4 @@ def profile(lake: Lake, source: Snapshot, used: Mapping[str, DataType], has_inde
     }
     for name in measured if has_index else ():
         columns[name] = replace(columns[name], indexed=used[name].kind == "string" and used[name].plain)
-    return Profile(rows, source.small, source.size, columns)
+    return Profile(rows, source.small, source.size, columns, lean=rows > 0 and source.size <= LEAN_BYTES)

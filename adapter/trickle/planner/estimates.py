@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from functools import cache
 
 from trickle.operators.aggregate import Aggregate
+from trickle.operators.generate import Generate
 from trickle.operators.join import Join
 from trickle.operators.limit import Limit
 from trickle.operators.operator import Operator, walk
+from trickle.operators.recursion import Recursion
 from trickle.operators.scan import Scan
 from trickle.operators.union import Union
 from trickle.planner.profile import Profile, Spread
@@ -47,9 +49,14 @@ class Estimates:
         return bool(spread and (spread.ordered or (spread.indexed and not by_order)))
 
     def lean(self, operator: Operator) -> bool:
-        """Whether all that it reads is so little that no stage pays for itself."""
-        scans = (scan for scan in walk(operator) if isinstance(scan, Scan))
-        return all(self.lean(s.holds) if s.holds else self._profiles[s.table].lean for s in scans)
+        """Whether it has so few rows that no stage pays for itself."""
+        return all(map(self._stays_lean, walk(operator)))
+
+    def _stays_lean(self, operator: Operator) -> bool:
+        if isinstance(operator, Scan):
+            return self.lean(operator.holds) if operator.holds else self._profiles[operator.table].lean
+        multiplies = isinstance(operator, Join) and not operator.sides[0].links
+        return not (multiplies or isinstance(operator, Generate | Recursion))
 
     def _rows(self, operator: Operator) -> int:
         if isinstance(operator, Scan):

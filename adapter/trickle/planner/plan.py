@@ -174,7 +174,10 @@ class _Planner:
         narrows = bool(key.columns) and root.narrowed_by(frozenset(key.columns))
         if unstable and not (key.columns if top_is_unstable else narrows):
             return None
-        return general(key, by_keys=narrows and (key.selective or set(key.columns) <= set(root.grain)))
+        is_grain = bool(key.columns) and set(key.columns) <= set(root.grain)
+        if isinstance(top, Aggregate) and is_grain and self._estimates.lean(root):
+            return general(key, by_keys=True)
+        return general(key, by_keys=narrows and (key.selective or is_grain))
 
     def _target(self, rule: Rule, purpose: str, identity: str) -> Target:
         root, estimates = rule.root, self._estimates

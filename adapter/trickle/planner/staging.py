@@ -22,7 +22,7 @@ MOST_LEADING = 100_000
 def has_large_groups(aggregate: Aggregate, estimates: Estimates) -> bool:
     """Whether recomputing one of its groups reads much."""
     source = aggregate.input
-    if aggregate.carried and source.narrowed_by(frozenset(aggregate.carried)) and estimates.lean(source):
+    if aggregate.carried and estimates.lean(source):
         return False
     return bool(aggregate.reads) and not any(
         estimates.selective(source, key)

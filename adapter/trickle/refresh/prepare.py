@@ -29,7 +29,7 @@ from trickle.storage.protocols import Store, Table
 from trickle.storage.values import Reason
 from trickle.syntax.names import TableName
 
-#: A source that has grown this many times over, and past this size, may call for another plan.
+#: A source may call for another plan past this size, if it was lean or has grown this many times over.
 _OUTGROWN, _GROWN_BYTES = 10, 1 << 24
 
 Profiles = Mapping[TableName, Profile]
@@ -106,8 +106,11 @@ def profiles_of(compiled: Compiled, known: Mapping[str, Any], may_change: bool) 
     for name, version in compiled.tables.items():
         assert version, "only sources with versions have a plan"
         kept = Profile.loaded(known[str(name)]) if str(name) in known else None
-        if kept is None or (may_change and version.size > max(_OUTGROWN * kept.size, _GROWN_BYTES)):
+        limit = _GROWN_BYTES if kept is None or kept.lean else max(_OUTGROWN * kept.size, _GROWN_BYTES)
+        if kept is None or (may_change and version.size > limit):
             kept = version.profile(compiled.used[name])
+            # A plan that can never change must also suit a source that has grown.
+            kept = kept if may_change else replace(kept, lean=False)
         profiles[name] = kept
     return profiles
 
