@@ -1,4 +1,4 @@
-"""Time what should stay flat: a tiny table's refresh, a refresh as its sources grow, and the hundredth."""
+"""Time what should stay flat: a tiny table's refresh, a refresh as its sources grow, the hundredth."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from benchmarks.refresh import sources
 from benchmarks.refresh.changes import Batch, newest
 from benchmarks.refresh.measure import checksum
 from benchmarks.refresh.models import MODELS
+from benchmarks.refresh.report import peak_megabytes
 from benchmarks.refresh.ways import Rebuild, Stream
 from trickle import Engine
 
@@ -25,6 +26,7 @@ WARM_UP = 5
 STRETCH = 20
 #: Each change rewrites the sources' newest file. At Spark's own size, a hundred changes take hours.
 _SOURCE_FILE_ROWS = 50_000
+_ROWS_IN_A_SMALL_FILE = 1000
 _TINY = {
     "a filter": "select id, v * 2 as v from facts where v > 0",
     "a join": "select id, v, w from facts join dims using (g)",
@@ -84,6 +86,27 @@ def hundred(engine: Engine, options: argparse.Namespace) -> Rows:
     ]
 
 
+def files(engine: Engine, options: argparse.Namespace) -> Rows:
+    """The same 100 newest rows change, in a source of some files and in one of ten times as many."""
+    spark, times, megabytes = engine.spark, {}, {}
+    sources.prepare(spark, 1, (), options.folder)
+    few, many = options.files // 10, options.files
+    for count in (few, many):
+        source, rows = f"facts_{count}", count * _ROWS_IN_A_SMALL_FILE
+        facts = spark.sql(f"select id div 4 as k, id % 7 as v from range(0, {rows}, 1, 2)")
+        facts.write.option("maxRecordsPerFile", _ROWS_IN_A_SMALL_FILE).saveAsTable(source)
+        engine.create_or_replace(f"{source}_sums", f"select k, sum(v) as v from {source} group by k")
+        taken = []
+        for _ in range(WARM_UP + options.repeats):
+            spark.sql(f"update {source} set v = v + 1 where k >= {(rows - 100) // 4}")
+            taken.append(timed(partial(engine.refresh, f"{source}_sums")))
+        times[count], megabytes[count] = taken[WARM_UP:], peak_megabytes()
+        if not engine.verify(f"{source}_sums").ok:
+            sys.exit(f"WRONG ROWS over {count} files")
+    row = _row("sums by key", f"{few} files", times[few], f"{many} files", times[many])
+    return [row | {"Python's peak, MB": f"{megabytes[few]}, then {megabytes[many]}"}]
+
+
 def _refreshes(
     engine: Engine, options: argparse.Namespace, scale: float, fraction: float, count: int, file_rows: int = 0
 ) -> dict[str, list[float]]:
@@ -127,7 +150,7 @@ def _row(
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tiny, growth, hundred)}
+    parts = {part.__name__: part for part in (tiny, growth, hundred, files)}
     parser = bench.parser_for("steadiness", __doc__)
     add = parser.add_argument
     add("--parts", nargs="+", choices=parts, default=list(parts))
@@ -135,6 +158,7 @@ def main() -> None:
     add("--models", nargs="+", choices=MODELS, default=["totals", "wide_join", "order_revenue"])
     add("--repeats", type=int, default=5, help="refreshes that count, after some that do not (default 5)")
     add("--refreshes", type=int, default=100, help="in the long run (default 100)")
+    add("--files", type=int, default=10_000, help="in the source that has many (default 10000)")
     options = parser.parse_args()
     with bench.connect(options) as engine:
         for name in options.parts:

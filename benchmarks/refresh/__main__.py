@@ -27,12 +27,14 @@ def main() -> int:
         changes=options.changes,
         fractions=[percent / 100 for percent in options.percent],
         repeats=options.repeats,
-        rebuilds=options.rebuilds or options.repeats,
+        rebuilds=options.repeats if options.rebuilds is None else options.rebuilds,
         strategies=options.strategies,
         by_hand=options.by_hand,
         folder=folder,
         text_keys=options.text_keys,
         overwrites=options.overwrite,
+        vectors=options.vectors,
+        warm_up=options.warm_up,
     )
     output = options.output or folder / f"refresh-sf{plan.scale:g}-{datetime.now():%Y%m%d-%H%M%S}.json"
     if options.profile:
@@ -67,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
         "--rebuilds",
         type=int,
         metavar="N",
-        help="rebuild and check after only the last N repeats (default all)",
+        help="rebuild and check after only the last N repeats (default all); with 0, once at the very end",
     )
     add(
         "--strategies",
@@ -78,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--no-by-hand", dest="by_hand", action="store_false", help="leave out the hand-written MERGEs")
     add("--text-keys", action="store_true", help="make each order's key the MD5 of its number")
+    add("--vectors", action="store_true", help="give the sources deletion vectors, so that changes are quick")
+    add("--warm-up", type=int, default=0, metavar="N", help="changes and refreshes that come first, untimed")
     add("--overwrite", action="store_true", help="rebuild by INSERT OVERWRITE")
     add("--output", type=Path, help="the JSON file (default: a new one in the folder)")
     add("--profile", action="store_true", help="print each of the engine's statements with its time")

@@ -30,6 +30,7 @@ class Plan:
     fractions: Sequence[float]
     repeats: int
     #: After how many of the repeats, counted from the last, the rebuild runs and the rows are checked.
+    #: With none, that happens only after the last change of the run.
     rebuilds: int
     #: The strategy of the stream table that is measured, then those that it is compared with.
     strategies: Sequence[str]
@@ -37,6 +38,9 @@ class Plan:
     folder: Path
     text_keys: bool = False
     overwrites: bool = False
+    vectors: bool = False
+    #: How many changes of the first kind are applied before any is timed.
+    warm_up: int = 0
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,29 @@ class Measurement:
 def measure(engine: Engine, plan: Plan) -> Iterator[Measurement]:
     tables = sorted({table for name in plan.models for table in model_named(name).sources})
     sources.prepare(engine.spark, plan.scale, tables, plan.folder, plan.text_keys)
+    for table in tables if plan.vectors else ():
+        engine.spark.sql(f"alter table {table} set tblproperties (delta.enableDeletionVectors = true)")
     contests = [_Contest(engine, plan, name) for name in plan.models]
     yield from (contest.build() for contest in contests)
 
     seeds = itertools.count(1)
+
+    def make(change: str, fraction: float) -> None:
+        CHANGES[change](Batch(engine.spark, plan.scale, tables, fraction, next(seeds), plan.text_keys))
+
+    for _ in range(plan.warm_up):
+        make(plan.changes[0], plan.fractions[0])
+        for contest in contests:
+            contest.update(
+                plan.changes[0], plan.fractions[0], checked=bool(plan.overwrites and plan.rebuilds)
+            )
     for change in plan.changes:
         idle = CHANGES[change] is nothing
         for fraction, repeat in itertools.product([0] if idle else plan.fractions, range(plan.repeats)):
-            CHANGES[change](Batch(engine.spark, plan.scale, tables, fraction, next(seeds), plan.text_keys))
-            checked = plan.repeats - repeat <= (1 if idle else plan.rebuilds)
+            make(change, fraction)
+            is_last = change == plan.changes[-1] and (idle or fraction == plan.fractions[-1])
+            rebuilds = min(1, plan.rebuilds) if idle else plan.rebuilds
+            checked = plan.repeats - repeat <= (rebuilds or is_last)
             yield from (contest.update(change, fraction, checked) for contest in contests)
 
 

@@ -112,6 +112,16 @@ MODELS = {
             """,
         ),
     ),
+    "customer_totals": Model(
+        ("orders",),
+        (
+            """
+            select o_custkey, count(*) as orders, sum(o_totalprice) as spent, min(o_orderdate) as first_order
+            from orders
+            group by o_custkey
+            """,
+        ),
+    ),
     "chain": Model(
         ("lineitem",),
         (

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from benchmarks.refresh.measure import FIRST_BUILD, Measurement
+from benchmarks.refresh.measure import Measurement
 from benchmarks.refresh.ways import REBUILD
 
 
@@ -31,7 +31,7 @@ class Cell:
 
 
 def cells(measurements: Sequence[Measurement]) -> list[Cell]:
-    """A first build is set against the model's rebuilds after any change."""
+    """A cell with no rebuild of its own is set against the model's rebuilds after any change."""
     groups: dict[tuple[str, float, str], list[Measurement]] = {}
     for each in measurements:
         groups.setdefault((each.change, each.fraction, each.model), []).append(each)
@@ -39,7 +39,7 @@ def cells(measurements: Sequence[Measurement]) -> list[Cell]:
     for (change, fraction, model), group in groups.items():
         baselines = _times(group)
         everywhere = _times(each for each in measurements if each.model == model)
-        if change == FIRST_BUILD and REBUILD in everywhere:
+        if REBUILD not in baselines and REBUILD in everywhere:
             baselines[REBUILD] = everywhere[REBUILD]
         found.append(Cell(change, fraction, model, group, baselines))
     return found

@@ -41,7 +41,7 @@ _TESTED = frozenset(
 )
 #: Some protocols imply generated and identity columns. A table that has one is left to the MERGE.
 _COMPUTED = re.compile(r'"delta\.(generationExpression|identity\.)')
-#: Files of this size in all are written again sooner than searched first.
+#: Files of this size in all are copied sooner than searched first; of an eighth, sooner than given vectors.
 _COPIED_BYTES = 4 << 20
 #: Past this size, copying files repays compiling the code that gathers their statistics.
 _INTERPRETED_BYTES, _COMPILED = 64 << 10, {"spark.sql.codegen.factoryMode": "FALLBACK"}
@@ -60,7 +60,8 @@ def can_write(table: DirectTable) -> bool:
 def has_places(table: DirectTable) -> bool:
     """Whether rows can be deleted where they lie. Otherwise the files that hold them are copied."""
     has_vectors = table.table.properties.get(DELETION_VECTORS, "").lower() == "true"
-    return has_vectors and all("numRecords" in file.statistics for file in table.files.values())
+    is_large = table.table.size > _COPIED_BYTES // 8
+    return has_vectors and is_large and all("numRecords" in file.statistics for file in table.files.values())
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,7 @@ from collections.abc import Iterable, Iterator
 from trickle.config import Config, Mode, Strategy
 from trickle.errors import TrickleError
 from trickle.monitor.explain import planned
-from trickle.operators.join import Join
-from trickle.operators.operator import Grouped, Operator, walk
-from trickle.operators.ranges import has_ranges
-from trickle.operators.scan import Scan
-from trickle.planner.methods.totals import Totals
+from trickle.planner.gain import unskipped
 from trickle.planner.target import Plan
 from trickle.records import Recommendation, Statistics
 from trickle.refresh.prepare import Profiles, profiles_of
@@ -21,7 +17,6 @@ from trickle.schedule.due import BUSY
 from trickle.spark.lake import Lake
 from trickle.state.state import State
 from trickle.syntax.names import TableName, quote_name
-from trickle.syntax.nodes import Column
 from trickle.timing import parse_schedule
 
 _log = logging.getLogger(__name__)
@@ -30,8 +25,6 @@ _log = logging.getLogger(__name__)
 _CLEARLY = 1.15
 #: The share of its interval at which a refresh leaves room for a slow one.
 _EASY = 0.5
-#: A smaller source is scanned in about the time that it takes to choose its files.
-_LARGE_ROWS = 1_000_000
 
 
 def recommend(lake: Lake, state: State, names: Iterable[TableName]) -> Iterator[Recommendation]:
@@ -68,30 +61,14 @@ def from_history(config: Config, past: Statistics) -> Iterator[Recommendation]:
 
 
 def from_plan(plan: Plan, profiles: Profiles, past: Statistics | None) -> Iterator[Recommendation]:
-    """Large sources that are looked up by a column which skips no file."""
-    lookups: dict[TableName, dict[str, None]] = {}
-    for target in plan.targets:
-        # Running totals look nothing up.
-        for operator in walk(target.root.inputs[0] if isinstance(target.rule, Totals) else target.root):
-            for scan, column in filter(None, (_source_of(*each) for each in _looked_up(operator))):
-                lookups.setdefault(scan.table, {})[scan.fields[column]] = None
     took = (
         f"; a refresh takes {past.differential_seconds:.1f} s" if past and past.differential_seconds else ""
     )
-    for source, columns in lookups.items():
-        profile = profiles[source]
-        spreads = {name: profile.columns[name] for name in columns if name in profile.columns}
-        if (
-            profile.rows >= _LARGE_ROWS
-            and spreads
-            and not any(each.ordered or each.indexed for each in spreads.values())
-        ):
-            best = max(spreads, key=lambda name: spreads[name].distinct)
-            advice = f"ALTER TABLE {source} CLUSTER BY ({quote_name(best)}), then OPTIMIZE it"
-            evidence = (
-                f"its {profile.rows:,} rows are looked up by {best}, and a sample is not in that order{took}"
-            )
-            yield Recommendation(str(plan.main.table), "clustering", advice, "medium", evidence)
+    for source, best in unskipped(plan, profiles).items():
+        advice = f"ALTER TABLE {source} CLUSTER BY ({quote_name(best)}), then OPTIMIZE it"
+        rows = profiles[source].rows
+        evidence = f"its {rows:,} rows are looked up by {best}, and a sample is not in that order{took}"
+        yield Recommendation(str(plan.main.table), "clustering", advice, "medium", evidence)
 
 
 def _mode(config: Config, speedup: float) -> str:
@@ -101,18 +78,3 @@ def _mode(config: Config, speedup: float) -> str:
     if speedup < 1 / _CLEARLY and not recomputes:
         return "refresh_strategy='full', unless full_refresh is false"
     return "keep"
-
-
-def _looked_up(operator: Operator) -> Iterator[tuple[Operator, Column]]:
-    if isinstance(operator, Join):
-        yield from ((side.own, link.own) for side in operator.sides for link in side.links)
-    elif isinstance(operator, Grouped):
-        yield from ((operator.input, key) for key in operator.carried)
-
-
-def _source_of(operator: Operator, column: Column) -> tuple[Scan, Column] | None:
-    while not isinstance(operator, Scan):
-        if (origin := operator.origin(column)) is None:
-            return None
-        operator, column = origin
-    return (operator, column) if has_ranges(column.type) and not operator.holds else None

@@ -110,7 +110,7 @@ def profiles_of(compiled: Compiled, known: Mapping[str, Any], may_change: bool) 
         if kept is None or (may_change and version.size > limit):
             kept = version.profile(compiled.used[name])
             # A plan that can never change must also suit a source that has grown.
-            kept = kept if may_change else replace(kept, lean=False)
+            kept = kept if may_recompute(compiled.definition.config) else replace(kept, lean=False)
         profiles[name] = kept
     return profiles
 
