@@ -19,6 +19,6 @@
   {% endif %}
   {# A `where` config turns the relation into the text of a subquery. #}
   {% set node = graph.nodes[model.attached_node] if tested is string else {'schema': tested.schema, 'alias': tested.identifier} %}
-  {% set table = adapter.quote(node.schema) ~ '.' ~ adapter.quote(node.alias) %}
+  {% set table = adapter.table_name(node.get('database'), node.schema, node.alias) %}
   {{ return((adapter.stream_table_operations(graph) | attr(check))(table, *arguments)) }}
 {% endmacro %}

@@ -9,6 +9,14 @@
 {%- endmacro %}
 
 
+{# Projects for dbt-spark repeat the schema as the database. #}
+{% macro trickle__generate_database_name(custom_database_name=none, node=none) -%}
+  {% set config = node.config if node and node.config else {} %}
+  {% set name = (custom_database_name or '') | trim %}
+  {{ return(none if name in ('', 'None', config.schema, target.schema) else name) }}
+{%- endmacro %}
+
+
 {# dbt also asks for the name of a saved query's export, whose config has no `get`. #}
 {% macro trickle_placed(node, option) %}
   {% set config = node.config if node and node.config else {} %}

@@ -144,6 +144,23 @@ class Options:
 
 
 @dataclass(frozen=True)
+class SourceOptions(Options):
+    """`docs/sources.md` says what each one means."""
+
+    cursor_column: str | None = option(None, TEXT)
+    unique_key: tuple[str, ...] = option((), _NAMES)
+
+
+def _source_options(value: object) -> dict[str, dict[str, object]] | None:
+    if not isinstance(value, Mapping) or not all(isinstance(each, Mapping) for each in value.values()):
+        return None
+    return {str(source): SourceOptions.read(each).given() for source, each in value.items()}
+
+
+_SOURCES = Reader("a mapping from each source's name to its options", _source_options)
+
+
+@dataclass(frozen=True)
 class Config(Options):
     """`docs/configs.md` says what each one means."""
 
@@ -158,6 +175,7 @@ class Config(Options):
     allow_circular: bool = option(False, FLAG)
     max_fixpoint_iterations: int = option(100, COUNT)
     enable_change_feed: bool | None = option(None, FLAG)
+    source_options: Mapping[str, Mapping[str, object]] = option({}, _SOURCES)
     volatile_function_policy: Policy = option(Policy.REJECT, one_of(Policy))
     audit_columns: tuple[str, ...] = option((), _NAMES)
     frozen_where: str | None = option(None, TEXT)

@@ -31,7 +31,7 @@ def check_format(version: object, what: str) -> None:
 
 @dataclass(frozen=True)
 class Position:
-    """One source, as it was read. A table that is not Delta has neither id nor version."""
+    """One source, as it was read. One that is read with no mirror, and is not Delta, has no id or version."""
 
     id: str | None
     version: int | None
@@ -39,6 +39,8 @@ class Position:
     columns: Mapping[str, str] = field(default_factory=dict)
     #: A digest of the commit, since a table that is restored from a copy uses its numbers again.
     commit: str | None = None
+    #: The table that was read in its place. The id and the version are then that one's.
+    mirror: str | None = None
 
     def is_at(self, other: Position) -> bool:
         """A commit that was not recorded agrees with any."""

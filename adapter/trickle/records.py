@@ -150,6 +150,8 @@ class Status:
     schedule: str = "calculated"
     #: Whether a change has waited through two turns of its schedule.
     stale: bool = False
+    #: For each source that is read through a copy: `SOURCE in MIRROR`.
+    mirrors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -214,6 +216,8 @@ class Explanation:
     tree: str
     #: The statements of the next refresh.
     steps: tuple[Step, ...] = ()
+    #: As in `Status`.
+    mirrors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

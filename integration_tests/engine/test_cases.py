@@ -1,5 +1,7 @@
 """Every case of `cases/` is incremental and exact on Spark and Delta."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from integration_tests.engine.case_files import read_cases
@@ -29,14 +31,18 @@ def test_the_marked_cases_exist():
 
 
 @pytest.mark.parametrize("case", [pytest.param(case, id=case.name, marks=marks(case)) for case in CASES])
-def test_case(engine, schema, case):
-    spark, table = engine.spark, f"{schema}.maintained"
-    with feeds_on(spark):
+def test_case(engine, schema, case, request):
+    spark, table, has_feed = engine.spark, f"{schema}.maintained", not request.config.option.no_feed
+    with feeds_on(spark) if has_feed else nullcontext():
         for statement in case.setup:
             spark.sql(statement)
 
     built = engine.create_or_replace(
-        table, case.query, refresh_mode="DIFFERENTIAL", refresh_strategy="differential"
+        table,
+        case.query,
+        refresh_mode="DIFFERENTIAL",
+        refresh_strategy="differential",
+        enable_change_feed=has_feed,
     )
 
     assert built.action == "FULL"

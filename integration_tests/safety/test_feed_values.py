@@ -34,14 +34,12 @@ def test_they_come_change_and_go_exactly(shop, request, read, first, second, sho
     assert outcome(shop.refresh()) == ("DIFFERENTIAL", 0, 2)
 
 
-def test_with_no_other_column_the_table_is_recomputed(shop, by_name):
+def test_with_no_other_column_the_files_are_read(shop, by_name):
     shop.sql(f"create table t {FEED} as select {LARGE} as x")
     shop.deploy("select to_json(x) as shown from t")
     shop.sql(f"insert into t values ({TURNED})")
 
-    done = shop.refresh()
-
-    assert (done.action, "maps of over four entries" in done.reason) == ("FULL", True)
+    assert outcome(shop.refresh()) == ("DIFFERENTIAL", 1, 0)
 
 
 def test_a_shredded_variant_comes_and_goes_exactly(shop):

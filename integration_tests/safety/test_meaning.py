@@ -95,7 +95,8 @@ def test_a_view_is_read_where_it_was_made(shop):
         shop.sql(f"use spark_catalog.{here}")
     shop.sql(HIVE.format("Lower"))
 
-    assert f"far.{here}.t is not a Delta table" in shop.deploy("select id from v").reason
+    assert shop.deploy("select id from v").action == "FULL"
+    assert shop.engine.explain("m").sources == (f"far.{here}.t",)
     assert shop.rows() == [(77,), (77,)]
     assert "another function outside it" in shop.engine.validate("select text from w").reasons[0]
 

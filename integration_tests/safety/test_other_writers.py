@@ -113,7 +113,7 @@ def test_a_feed_that_lacks_a_row_is_not_believed(shop):
     log.with_name(f".{log.name}.crc").unlink()
     strip_descriptions(shop, after=1)
 
-    assert "cannot be shown to add up" in shop.refresh().reason
+    assert outcome(shop.refresh()) == ("DIFFERENTIAL", 0, 3)
 
 
 def test_sql_of_ours_that_spark_refuses_is_called_our_fault(shop, monkeypatch, no_fault_of_our_own):

@@ -81,16 +81,6 @@ def test_a_source_whose_old_version_cannot_be_read_stays_incremental(shop):
         ),
         pytest.param(
             [
-                "alter table t set tblproperties (delta.enableChangeDataFeed = false)",
-                "delete from t where id = 1",
-                "alter table t set tblproperties (delta.enableChangeDataFeed = true)",
-            ],
-            "FULL",
-            "was off",
-            id="feed off",
-        ),
-        pytest.param(
-            [
                 f"alter table t set tblproperties ({MAPPED})",
                 "alter table t rename column v to old",
                 "alter table t rename column g to v",
@@ -151,19 +141,14 @@ def test_a_new_column_under_a_star_and_a_lost_one(shop):
     assert (status.status, status.consecutive_errors, len(shop.rows())) == ("ERROR", 2, 3)
 
 
-@pytest.mark.parametrize(
-    ("format", "reason"),
-    [("parquet", "is not a Delta table"), ("delta", "SET TBLPROPERTIES (delta.enableChangeDataFeed")],
-)
-def test_a_source_without_a_feed_passes_on_only_its_difference(shop, format, reason):
+@pytest.mark.parametrize("format", ["parquet", "delta"])
+def test_a_recompute_passes_on_only_its_difference(shop, format):
     shop.sql(f"create table t using {format} as select id, id as v from range(5)")
-    shop.deploy(PLAIN, enable_change_feed=False)
+    shop.deploy(PLAIN, refresh_mode="FULL")
     shop.deploy("select id from m", "below")
     shop.sql("insert overwrite t select id, id from range(1, 6)")
 
-    done = shop.refresh()
-
-    assert (outcome(done), reason in done.reason) == (("FULL", 1, 1), True)
+    assert outcome(shop.refresh()) == ("FULL", 1, 1)
     assert outcome(shop.refresh("below")) == ("DIFFERENTIAL", 1, 1)
 
 

@@ -3,7 +3,7 @@
   {% if config.get('file_format') not in ('delta', 'iceberg', 'hudi') %}
     {% do exceptions.raise_compiler_error("A snapshot needs MERGE, which its `file_format` lacks. Remove that config.") %}
   {% endif %}
-  {% do model.update(database=none) %}
+  {% do model.update(database=none, schema=this.schema) %}
   {{ return(materialization_snapshot_default()) }}
 {% endmaterialization %}
 

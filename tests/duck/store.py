@@ -91,6 +91,12 @@ class DuckStore:
         tables = {name: DuckVersion(self, name) for name in sources_of(known.analysis.root)}
         return replace(known, definition=definition, tables=tables)
 
+    def mirrored(self, reader, compiled, moment, whole):
+        return compiled
+
+    def drop_mirrors(self, reader):
+        pass
+
     def check(self, query):
         self.lake.query(self.lake.printer().statement(query))
 

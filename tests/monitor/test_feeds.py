@@ -14,7 +14,7 @@ from trickle.monitor.lags import Lag
 def test_a_reader_is_warned_before_retention_overtakes_it(hours, severity):
     properties = {"delta.deletedFileRetentionDuration": "interval 10 hours"}
     log = SimpleNamespace(has_lost_changes_of=lambda version: False)
-    source = SimpleNamespace(has_feed=True, properties=properties, log=log)
+    source = SimpleNamespace(properties=properties, log=log)
     waiting = Commit(1, datetime.now(UTC) - timedelta(hours=hours), Actions())
 
     assert check_feed("s.a", Lag("raw.t", source, Position("id", 0), [waiting])).severity == severity

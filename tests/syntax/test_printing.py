@@ -56,7 +56,7 @@ def test_quoting():
 def test_table_names():
     assert TableName.parse("Spark_Catalog.`Shop`.orders") == TableName("shop", "orders")
     assert TableName.parse("`a.b`", "shop").sql == "`shop`.`a.b`"
-    for name in ("", "a b", "a; drop table b", "a.b.c.d", "`a", None):
+    for name in ("", "a b", "a; drop table b", "spark_catalog.b.c.d", "`a", None):
         with pytest.raises(TrickleError, match="not a table name"):
             TableName.parse(name)
 
@@ -79,3 +79,18 @@ def test_a_group_may_be_named_like_a_clause(key):
 def test_a_name_with_a_variable_in_it_is_spelled_as_a_string():
     assert quote_name("t", "${x}") == "IDENTIFIER('`t`.`\\u0024{x}`')"
     assert quote_name("t", "$x") == "`t`.`$x`"
+
+
+@pytest.mark.parametrize(
+    ("written", "kept", "statement"),
+    [
+        ("Delta.`/Raw/a b`", "delta.`/Raw/a b`", "`delta`.`/Raw/a b`"),
+        ("PG.Sales.`People`", "pg.sales.`People`", "`pg`.`sales`.`People`"),
+        ("ice.A.b.t", "ice.a.b.t", "`ice`.`a`.`b`.`t`"),
+        ("`SPARK_CATALOG`.s.t", "`SPARK_CATALOG`.s.t", "`SPARK_CATALOG`.`s`.`t`"),
+    ],
+)
+def test_paths_and_names_in_other_catalogs_survive_being_stored(written, kept, statement):
+    name = TableName.parse(written)
+
+    assert (str(name), name.sql, TableName.parse(kept)) == (kept, statement, name)

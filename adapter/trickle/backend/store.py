@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
+from trickle.backend import mirrors
 from trickle.backend.compiling import compile_query
 from trickle.backend.remembered import compiled_once
 from trickle.backend.unchanged import Lookout
@@ -45,7 +46,10 @@ class SparkStore:
             self._state.status.read_once(self._lake),
             progress_shown(self._lake.spark, f"The refresh of {name}"),
         ):
-            yield
+            try:
+                yield
+            finally:
+                mirrors.let_go(name)
 
     def recover(self, error: StorageError) -> None:
         if isinstance(error, SparkError):
@@ -95,6 +99,12 @@ class SparkStore:
     def compile(self, definition: Definition, known: Frontier | None, moment: Moment) -> Compiled:
         return compiled_once(self._lake, definition, known, moment)
 
+    def mirrored(self, reader: TableName, compiled: Compiled, moment: Moment, whole: bool) -> Compiled:
+        return mirrors.caught_up(self._lake, reader, compiled, moment, whole)
+
+    def drop_mirrors(self, reader: TableName) -> None:
+        mirrors.drop_mirrors(self._lake, self._state, reader)
+
     def check(self, query: Query) -> None:
         self._lake.struct_of(Printer().statement(query))
 
@@ -105,7 +115,7 @@ class SparkStore:
     def workspace(self, compiled: Compiled, table: Table) -> Iterator[SparkWorkspace]:
         lake = self._lake
         for name, version in compiled.tables.items():
-            if version is None:
+            if version is None and not name.is_path:
                 # Spark remembers which files such a table had.
                 lake.run(f"REFRESH TABLE {name.sql}")
         with closing(self._new_workspace()) as workspace, lake.restored():

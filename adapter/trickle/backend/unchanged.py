@@ -9,6 +9,7 @@ from trickle.delta.stored import Stored, stored
 from trickle.frontier import Frontier, Position
 from trickle.planner.fingerprint import digest
 from trickle.refresh.cycles import member_mark
+from trickle.sources.mirror import Mirror
 from trickle.spark.clock import read_clock, type_of
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
@@ -70,7 +71,10 @@ class Lookout:
         return member_mark(table.definition, table.snapshot.position) if table and table.definition else None
 
     def _is_at(self, name: str, position: Position) -> bool:
+        name = position.mirror or name
         if name not in self._versions:
-            latest = snapshot(self._lake, TableName.parse(name))
+            mirror = Mirror.named(self._lake, name) if position.mirror else None
+            is_known = mirror.is_current(self._moment) if mirror else not position.mirror
+            latest = snapshot(self._lake, TableName.parse(name)) if is_known else None
             self._versions[name] = self._moment.applied_to(latest).position if latest else None
         return bool((now := self._versions[name]) and now.is_at(position))

@@ -20,6 +20,7 @@ from pyspark.sql.types import StructType
 from trickle.delta.commits import Commit
 from trickle.delta.direct import DELTA, DirectTable
 from trickle.delta.feed import FEED_WEIGHT
+from trickle.delta.files import DataFile
 from trickle.delta.layout import MAPPING, can_have_feed
 from trickle.delta.printer import at_version
 from trickle.delta.snapshot import Snapshot
@@ -89,6 +90,12 @@ class FileChanges:
     def _by_delta(self, columns: Mapping[str, Column], views: ExitStack) -> Query | None:
         """Delta's own reader. Of a file with a new vector, it gives only the rows in which the two differ."""
         opened, versions = self._opened, self._versions
+        if opened and all(commit.actions.only_adds for commit in self._commits):
+            added = [
+                DataFile(file) for sign, file in self._files if sign > 0 and file.get("dataChange", True)
+            ]
+            view = views.enter_context(self._lake.shown("files", opened.read(added))) if added else None
+            return _weighted(view, columns, "cast(1 as bigint)") if view else None
         if opened is None or not can_have_feed(opened.stored_names):
             return None
         with active(self._lake.spark) as session:

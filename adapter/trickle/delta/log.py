@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
@@ -140,6 +141,18 @@ class RemoteLog:
     def latest(self) -> int:
         self._list(4)
         return max(self._listed, default=-1)
+
+    def through(self, lake: Lake) -> RemoteLog:
+        """With all that it has learnt, for another session."""
+        if lake is self._lake:
+            return self
+        log = copy(self)
+        log._lake, log._listed = lake, dict(self._listed)
+        return log
+
+    def time_of(self, version: int) -> int:
+        """In milliseconds. Mostly, that is when the commit's file was written."""
+        return int(self._listed[version]["milliseconds"])
 
     @cached_property
     def detail(self) -> Mapping[str, Any]:

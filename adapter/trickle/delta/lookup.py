@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import cached_property
 
 from trickle.delta.printer import at_version
@@ -15,13 +16,12 @@ from trickle.spark.schemas import is_session, padded_type, schema_from
 from trickle.spark.views import check_settings, view_description, view_identity
 from trickle.sql.catalog import FunctionKind, Schema, Table, UnsupportedError, View
 from trickle.storage.moment import Moment
-from trickle.syntax.names import TableName, name_parts, quote_name
+from trickle.syntax.names import BESIDE_DEFAULT, SESSION_CATALOG, TableName, name_parts, quote_name
 from trickle.syntax.printer import Printer
 from trickle.syntax.query import Query
 
 #: The property of a table or view that has only a part of its rows, for now.
 PARTIAL = "trickle.partial"
-_SESSION_CATALOG = "spark_catalog"
 _KINDS = {
     "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION": FunctionKind.VOLATILE,
     "NESTED_AGGREGATE_FUNCTION": FunctionKind.AGGREGATE,
@@ -71,12 +71,16 @@ class SparkCatalog:
     def _name(self, parts: tuple[str, ...], schema: str) -> TableName:
         """In a view of another catalog, `schema` is that catalog's name and the schema's."""
         *catalog, last = name_parts(schema) if "." in schema else [schema]
-        if len(parts) > 3 or (len(parts) == 2 and self._is_catalog(parts[0])):
-            raise UnsupportedError(f"{'.'.join(parts)} is not in a schema of one level")
-        whole = (*catalog, last)[: len(catalog) + 2 - len(parts)] + parts if len(parts) < 3 else parts
-        if len(whole) == 3 and whole[0].lower() == _SESSION_CATALOG != self._current_catalog:
-            raise UnsupportedError(f"the current catalog is {self._current_catalog}, not {_SESSION_CATALOG}")
-        return TableName.of(whole, last)
+        is_path = len(parts) == 2 and "/" in parts[1]
+        if len(parts) == 2 and not is_path and self._is_catalog(parts[0]):
+            raise UnsupportedError(f"{'.'.join(parts)} is in no schema of its catalog")
+        if any("." in level for level in parts[:-1]):
+            raise UnsupportedError(f"the schema of {quote_name(*parts)} has a dot in its name")
+        is_whole = is_path or len(parts) > 2
+        whole = parts if is_whole else (*catalog, last)[: len(catalog) + 2 - len(parts)] + parts
+        name = TableName.of(whole, last)
+        is_beside = len(whole) == 3 and whole[0].lower() == SESSION_CATALOG != self._current_catalog
+        return replace(name, catalog=BESIDE_DEFAULT) if is_beside else name
 
     def _is_catalog(self, name: str) -> bool:
         with translated():
@@ -90,16 +94,17 @@ class SparkCatalog:
     def _find(self, parts: tuple[str, ...], schema: str) -> Table | View:
         lake, name = self._lake, self._name(parts, schema)
         is_temporary = len(parts) == 1 and self._is_temporary(parts[0])
-        entry = None if is_temporary or not re.fullmatch(r"[\w-]+", name.table) else lake.entry(name)
+        is_listed = name.is_path or re.fullmatch(r"[\w-]+", name.table)
+        if name.catalog not in ("", BESIDE_DEFAULT) and (cased := self._as_spelled(name, parts)):
+            name = cased
+        entry = lake.entry(name) if is_listed and not is_temporary else None
         if entry is None and len(parts) == 1 and not is_temporary and schema != lake.current_schema():
             # The schema is gone, and Spark has found a namesake in another.
             raise TrickleError(
                 Code.MISSING_SOURCE, f"There is no table {name}", "Create it, or correct its name."
             )
         if entry is None:
-            raise UnsupportedError(
-                f"{'.'.join(parts)} is a temporary view or a path, not a table in the catalog"
-            )
+            raise UnsupportedError(f"{'.'.join(parts)} is a temporary view, or is not listed in the catalog")
         if entry.kind is Kind.VIEW:
             return self._view(name)
         if name not in self.tables:
@@ -114,8 +119,14 @@ class SparkCatalog:
         sessions = frozenset(field.name for field in struct if is_session(field))
         return Table(name, schema_from(struct), padded, sessions)
 
+    def _as_spelled(self, name: TableName, parts: tuple[str, ...]) -> TableName | None:
+        """A database may have two tables whose names differ only in case."""
+        spelled = TableName(".".join(parts[len(parts) > 2 : -1]) or name.schema, parts[-1], name.catalog)
+        entry = self._lake.entry(spelled) if spelled != name else None
+        return spelled if entry and entry.kind is Kind.OTHER else None
+
     def _property_names(self, name: TableName) -> list[str]:
-        return [row[0] for row in self._lake.run(f"SHOW TBLPROPERTIES {name.sql}")]
+        return [] if name.is_path else [row[0] for row in self._lake.run(f"SHOW TBLPROPERTIES {name.sql}")]
 
     def _is_temporary(self, name: str) -> bool:
         try:

@@ -14,10 +14,13 @@ def at_version(table: TableName, version: int | None) -> str:
 
 class DeltaPrinter(Printer):
     def __init__(
-        self, versions: Mapping[TableName, int | None], clock: Mapping[str, str] | None = None
+        self,
+        versions: Mapping[TableName, int | None],
+        clock: Mapping[str, str] | None = None,
+        mirrors: Mapping[TableName, TableName] | None = None,
     ) -> None:
         super().__init__(clock)
-        self.versions = versions
+        self.versions, self.mirrors = versions, {} if mirrors is None else mirrors
 
     def pinned(self, table: TableName) -> str:
-        return at_version(table, self.versions.get(table))
+        return at_version(self.mirrors.get(table, table), self.versions.get(table))

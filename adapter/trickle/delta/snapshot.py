@@ -123,7 +123,10 @@ def snapshot_of(lake: Lake, entry: Entry) -> Snapshot:
     """The very same object until a log on disk moves, since a scheduler asks for each table every second."""
     folder = entry.log_folder if lake.shares_disk else None
     if folder is None or not folder.is_dir():
-        return _fresh(lake, entry, RemoteLog(lake, entry))
+        found: Snapshot = lake.unmoved.get(entry.name) or _fresh(lake, entry, RemoteLog(lake, entry))
+        if not found.commits_elsewhere and found.version >= 0:
+            read_remotely[entry] = found
+        return found
     log, known = LocalLog(folder), _read.get(entry)
     if known and log.mark(known[0].version) == known[1]:
         return known[0]
@@ -135,6 +138,8 @@ def snapshot_of(lake: Lake, entry: Entry) -> Snapshot:
 
 
 _read: dict[Entry, tuple[Snapshot, object]] = {}
+#: The latest of each table whose log only Spark can see.
+read_remotely: dict[Entry, Snapshot] = {}
 
 
 def _fresh(lake: Lake, entry: Entry, log: LocalLog | RemoteLog) -> Snapshot:

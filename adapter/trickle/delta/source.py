@@ -5,11 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from urllib.parse import unquote
 
 from trickle.delta import writes
 from trickle.delta.commits import Commit
 from trickle.delta.direct import DirectTable, direct
 from trickle.delta.feed import feed_of, read_feed
+from trickle.delta.file_changes import FileChanges
 from trickle.delta.printer import at_version
 from trickle.delta.sampling import profile
 from trickle.delta.snapshot import FEED, Snapshot, snapshot
@@ -23,23 +25,16 @@ from trickle.planner.profile import Profile
 from trickle.records import Cause
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
+from trickle.spark.paths import bare
 from trickle.storage import locks
 from trickle.storage.definition import PROPERTY
 from trickle.storage.protocols import Used
 from trickle.storage.values import Gap, Logged, RivalError
-from trickle.syntax.names import TableName
 
 _log = logging.getLogger(__name__)
 
 # The feed passes through Java objects, and the older classes lack ten days of October 1582.
 _WHOLE_CALENDAR = {"spark.sql.datetime.java8API.enabled": "true"}
-_LOST_IN_MERGE = (
-    "Delta can lose rows in a MERGE that deletes and inserts, where several source rows match the same row"
-)
-
-
-def no_feed(source: TableName) -> str:
-    return f"{source} has no change feed; run ALTER TABLE {source} SET TBLPROPERTIES ({FEED} = true)"
 
 
 class DeltaVersion:
@@ -56,9 +51,9 @@ class DeltaVersion:
         frontier = Stored.of(self.snapshot).frontier if PROPERTY in self.snapshot.properties else None
         return frontier.bases if frontier else {}
 
-    def followed(self) -> DeltaVersion:
+    def followed(self, is_asked: bool = False) -> DeltaVersion:
         lake, name = self._lake, self.name
-        if self.snapshot.has_feed:
+        if self.snapshot.has_feed or not (is_asked or self._is_in_warehouse()):
             return self
         with locks.turn(name, quietly=True):
             latest = snapshot(lake, name)
@@ -75,6 +70,11 @@ class DeltaVersion:
             raise RivalError
         return DeltaVersion(lake, latest)
 
+    def _is_in_warehouse(self) -> bool:
+        """A table elsewhere may well be someone else's."""
+        warehouse = bare(self._lake.setting("spark.sql.warehouse.dir")).rstrip("/")
+        return bare(self.snapshot.location).startswith((f"{warehouse}/", f"{unquote(warehouse)}/"))
+
     def profile(self, used: Used) -> Profile:
         return profile(self._lake, self.snapshot, used, has_index=self.direct is not None)
 
@@ -86,10 +86,13 @@ class DeltaVersion:
             return Gap(Cause.SOURCE, broken)
         commits = bearing_on(self.snapshot, commits, used)
         others = [commit for commit in commits if not commit.actions.only_adds]
+        # With no feed to tell them apart, the rows that were only copied are read too.
+        unfed = (commit for commit in others if not commit.actions.has_change_files)
+        copied = 0 if self.snapshot.has_feed else sum(max(0, each.written - each.rows) for each in unfed)
         return (
             Logged(
                 range(commits[0].version, commits[-1].version + 1),
-                sum(commit.rows for commit in commits if commit.actions.only_adds),
+                sum(commit.rows for commit in commits if commit.actions.only_adds) + copied,
                 sum(commit.rows for commit in others),
                 max((commit.actions.files_touched for commit in others), default=0),
                 max((commit.rows for commit in others if not commit.actions.has_change_files), default=0),
@@ -99,30 +102,35 @@ class DeltaVersion:
         )
 
     def changes(self, steps: Steps, logged: Logged, used: Used) -> Change | Gap | None:
-        name, versions = self.name, logged.versions
-        if not self.snapshot.has_feed:
-            return Gap(Cause.SOURCE, no_feed(name))
+        versions = logged.versions
         commits = [
             commit for commit in self.snapshot.since(versions[0] - 1) or () if commit.version in versions
         ]
+        if self.snapshot.has_feed:
+            fed = self._fed(steps, versions, commits, used)
+            if not isinstance(fed, Gap):
+                return fed
+            _log.debug("The changes of %s are taken from its files: %s", self.name, fed.text)
+        with self._lake.configured(feed_settings(self.snapshot, versions)):
+            return FileChanges(self._lake, self.snapshot, self.direct, commits).read(steps, used)
+
+    def _fed(self, steps: Steps, versions: range, commits: list[Commit], used: Used) -> Change | Gap | None:
+        """The feed may have been off or vacuumed, and Delta can lose rows in some MERGEs."""
         bearing, settings = bearing_on(self.snapshot, commits, used), feed_settings(self.snapshot, versions)
         try:
             with self._lake.configured(settings), self._feed(versions, commits) as item:
                 appended, item = all(c.actions.only_adds for c in bearing), only_of(item, commits, bearing)
-                found = read_feed(steps, name, used, item, appended, exact=self.direct is not None)
+                found = read_feed(steps, self.name, used, item, appended, exact=self.direct is not None)
             if not self._adds_up(commits, found.gain):
-                return Gap(
-                    Cause.SOURCE,
-                    f"the rows of {name} cannot be shown to add up from {commits[0]}; {_LOST_IN_MERGE}",
-                )
+                return Gap(Cause.SOURCE, "the rows of its feed cannot be shown to add up")
             if not found.doubts:
                 return found.change
             with self._lake.configured(_WHOLE_CALENDAR):
-                return compare_versions(self._lake, steps, name, used, versions)
+                return compare_versions(self._lake, steps, self.snapshot.name, used, versions)
         except SparkError as error:
             if error.incidental:
                 raise
-            return Gap(Cause.SOURCE, _unreadable(name, commits[0], error))
+            return Gap(Cause.SOURCE, error.headline)
 
     def count_changes(self, since: Position | None, ceiling: int) -> int | None:
         """The log bounds it. Past that, the feed or the rows tell changed rows from copied ones."""
@@ -133,11 +141,11 @@ class DeltaVersion:
         bounds = [commit.actions.most for commit in commits]
         if None not in bounds and (most := sum(filter(None, bounds))) <= ceiling:
             return most
-        ends = at_version(self.name, first), at_version(self.name, table.version)
+        ends = at_version(self.snapshot.name, first), at_version(self.snapshot.name, table.version)
         if any(commit.actions.outline and commit.breaks(self.name, ()) for commit in commits):
             return self._number(f"SELECT (SELECT count(*) FROM {ends[0]}) + (SELECT count(*) FROM {ends[1]})")
         if table.has_feed and all(c.actions.has_change_files or c.actions.only_adds for c in commits):
-            feed = feed_of(self.name, range(first + 1, table.version + 1))
+            feed = feed_of(self.snapshot.name, range(first + 1, table.version + 1))
             if (count := self._number(f"SELECT count(*) FROM {feed}")) is not None:
                 return count
         return count_difference(self._lake, *ends)
@@ -163,12 +171,12 @@ class DeltaVersion:
     @contextmanager
     def _named_feed(self, versions: range) -> Iterator[str]:
         with self._lake.configured(_WHOLE_CALENDAR):
-            yield feed_of(self.name, versions)
+            yield feed_of(self.snapshot.name, versions)
 
     def _after(self, since: Position | None) -> list[Commit] | Gap:
         table = self.snapshot
         if since and since.id == table.id and (since.version or 0) > table.version:
-            latest = snapshot(self._lake, self.name)
+            latest = snapshot(self._lake, table.name)
             if latest and latest.version >= (since.version or 0):
                 raise RivalError
         return table.after(since)
@@ -180,7 +188,9 @@ class DeltaVersion:
             return gain == sum(filter(None, gains))
         if not any(commit.may_lose_rows for commit in commits):
             return True
-        had, has = (at_version(self.name, at) for at in (commits[0].version - 1, commits[-1].version))
+        had, has = (
+            at_version(self.snapshot.name, at) for at in (commits[0].version - 1, commits[-1].version)
+        )
         return gain == self._number(f"SELECT (SELECT count(*) FROM {has}) - (SELECT count(*) FROM {had})")
 
     def _number(self, statement: str) -> int | None:
@@ -191,14 +201,3 @@ class DeltaVersion:
             if error.incidental:
                 raise
             return None
-
-
-def _unreadable(name: TableName, first: Commit, error: SparkError) -> str:
-    if "MISSING_CHANGE_DATA" in error.condition or "CHANGE_TABLE_FEED_DISABLED" in error.condition:
-        return f"the change feed of {name} was off for some commits since {first}"
-    if "FILE_NOT_EXIST" in str(error) or "FileNotFound" in str(error) or "RETENTION" in error.condition:
-        return (
-            f"the change feed of {name} from {first} was vacuumed or has expired; "
-            "refresh more often than its delta.deletedFileRetentionDuration"
-        )
-    return f"the change feed of {name} cannot be read from {first}: {error.headline}"

@@ -27,7 +27,8 @@ _COMPACTION = {
 def keep_up(lake: Lake, table: Stored) -> None:
     """To be called after each commit."""
     snapshot, count = table.snapshot, table.frontier.refreshes if table.frontier else 0
-    if not count or count % _COMPACT_EVERY:
+    # A catalog that manages a table keeps its upkeep to itself, and Delta would refuse ours.
+    if not count or count % _COMPACT_EVERY or snapshot.commits_elsewhere:
         return
     try:
         if snapshot.files > _COMPACT_EVERY // 4:

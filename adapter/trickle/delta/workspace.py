@@ -172,7 +172,8 @@ class SparkWorkspace:
         return self._of_files[files, placed]
 
     def _view(self, table: Version, columns: Collection[str]) -> str:
-        name, pinned = self._name("table"), at_version(table.name, table.position.version)
+        home = table.snapshot.name if isinstance(table, DeltaVersion) else table.name
+        name, pinned = self._name("table"), at_version(home, table.position.version)
         statement = f"SELECT {', '.join(map(quote_name, columns)) or '*'} FROM {pinned}"
         with logged(f"{name}, {table.name}: {statement}"), translated():
             rows = self._lake.spark.sql(statement)

@@ -16,7 +16,7 @@ from trickle.spark.lake import Lake
 from trickle.spark.session import Connection
 from trickle.sql.limits import deep_stack
 from trickle.state.state import State
-from trickle.syntax.names import TableName
+from trickle.syntax.names import SESSION_CATALOG, TableName, name_parts
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +62,13 @@ class Base:
 
     @staticmethod
     def _name(lake: Lake, table: str) -> TableName:
-        return TableName.parse(table, lake.current_schema())
+        name, parts = TableName.parse(table, lake.current_schema()), name_parts(table)
+        if len(parts) == 3 and not name.catalog and lake.spark.catalog.currentCatalog() != SESSION_CATALOG:
+            cause = f"{table} is in {SESSION_CATALOG}, and the default catalog is another"
+            raise TrickleError(
+                Code.INVALID_NAME, cause, "Make it the default, and name the other where it is meant."
+            )
+        return name
 
     def _names(self, lake: Lake, tables: Sequence[str]) -> list[TableName]:
         return [self._name(lake, table) for table in ([tables] if isinstance(tables, str) else tables or ())]

@@ -61,4 +61,5 @@ def repair(lake: Lake, state: State, name: TableName) -> Refresh:
         frontier = stream_table(lake, name)[0].frontier
         state.swept.pop(name, None)
         SparkStore(lake, state).drop_stages(name, frontier.sources if frontier else ())
+        SparkStore(lake, state).drop_mirrors(name)
         return done

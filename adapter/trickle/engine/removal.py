@@ -76,3 +76,4 @@ def _turn(lake: Lake, name: TableName) -> Iterator[None]:
 def _forget(lake: Lake, state: State, name: TableName) -> None:
     SparkStore(lake, state).drop_stages(name)
     state.status.update(lake, name, dropped=True)
+    SparkStore(lake, state).drop_mirrors(name)

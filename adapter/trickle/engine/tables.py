@@ -21,8 +21,9 @@ from trickle.records import (
     Owner,
     Refresh,
 )
-from trickle.refresh import order, run
+from trickle.refresh import order
 from trickle.refresh.request import Request
+from trickle.refresh.run import refresh as run_refresh
 from trickle.spark.lake import Lake
 from trickle.storage.moment import Moment
 from trickle.syntax.names import TableName
@@ -30,11 +31,23 @@ from trickle.syntax.names import TableName
 
 class Tables(Base):
     def create_or_replace(
-        self, table: str, query: str, *, model: Model | None = None, full: bool = False, **configs: Any
+        self,
+        table: str,
+        query: str,
+        *,
+        model: Model | None = None,
+        full: bool = False,
+        run: str | None = None,
+        **configs: Any,
     ) -> Refresh:
-        """Creates the table, migrates it if its query has changed, and otherwise refreshes it."""
+        """Creates the table, migrates it if its query has changed, and otherwise refreshes it.
+
+        Calls that name the same `run` share one read of each database table.
+        """
         with self._on(table) as (lake, name):
-            return self._run(lake, Request(name, define(lake, query, configs, model), full))
+            return self._run(
+                lake, Request(name, define(lake, query, configs, model), full, moment=Moment(run))
+            )
 
     def create_if_not_exists(self, table: str, query: str, **configs: Any) -> Refresh | None:
         """None if it is a stream table already, which is then left as it is."""
@@ -166,4 +179,4 @@ class Tables(Base):
         return refresh
 
     def _run(self, lake: Lake, request: Request) -> Refresh:
-        return run.refresh(SparkStore(lake, self._state), request)
+        return run_refresh(SparkStore(lake, self._state), request)

@@ -8,6 +8,7 @@ from trickle.operators.interval import Steps, rows_at
 from trickle.operators.limit import Limit
 from trickle.operators.operator import walk
 from trickle.operators.window import Window
+from trickle.sources.mirror import Mirror
 from trickle.spark.clock import read_clock, type_of
 from trickle.spark.lake import Lake
 from trickle.storage.compiled import Compiled
@@ -24,7 +25,12 @@ def what_has_moved(lake: Lake, compiled: Compiled, frontier: Frontier | None) ->
     if frontier is None:
         return None
     for name in compiled.tables:
-        read, now = frontier.sources.get(str(name)), snapshot(lake, name)
+        read = frontier.sources.get(str(name))
+        mirror = Mirror.named(lake, read.mirror) if read and read.mirror else None
+        now = snapshot(lake, mirror.name if mirror else name)
+        is_current = mirror.is_current() if mirror else True
+        if is_current is False or (mirror and is_current is None and mirror.count_unread() != 0):
+            return f"{name} has changed since the last refresh"
         if read and now and read.version is not None:
             since = now.after(read)
             if isinstance(since, Gap) or any(commit.changes_data or commit.reshapes for commit in since):

@@ -57,6 +57,7 @@ class _Case:
         self._table, self._standing = survey.tables[name], survey.standings[name]
         self._definition = survey.definitions[name]
         self._lags = [lag for lag in lags.of(self._table, self._standing) if lag.pending]
+        self._origins = [lag.mirror.origin for lag in lags.of(self._table, self._standing) if lag.mirror]
         self._gone = [lag.source for lag in self._lags if lag.table is None and lag.position.id]
         self._behind = lags.waits(self._table, self._definition, self._standing)
         self._since = (
@@ -75,7 +76,12 @@ class _Case:
             yield self._finding("failing", standing.last_error + self._since, remedy)
         for source in self._gone:
             remedy = f"restore {source}, or edit the model and run dbt"
-            yield self._finding("failing", f"its source {source} is gone, or is no longer Delta", remedy)
+            yield self._finding(
+                "failing", f"its source {source} is gone, or is no longer what it was", remedy
+            )
+        for origin in self._origins:
+            if fault := origin.fault():
+                yield self._finding("stale", f"{origin.name}: {fault[0]}", fault[1])
         if standing.paused:
             yield self._finding("stale", f"it is paused{self._since}", f"trickle resume {name}")
         if table.distrust:

@@ -35,7 +35,11 @@ def explain(lake: Lake, state: State, name: TableName, analyze: bool) -> Explana
     root = plan.main.root if plan else compiled.analysis and compiled.analysis.root
     tree = "\n".join(_lines(root, 0, set())) if root else ""
     sources, verdict = tuple(sorted(map(str, compiled.tables))), verdict_of(compiled, plan)
-    return Explanation(str(name), **vars(verdict), sources=sources, tree=tree, steps=tuple(steps))
+    homes = {source: at.position.mirror for source, at in compiled.tables.items() if at}
+    mirrors = tuple(f"{source} in {homes[source]}" for source in sorted(homes, key=str) if homes[source])
+    return Explanation(
+        str(name), **vars(verdict), sources=sources, tree=tree, steps=tuple(steps), mirrors=mirrors
+    )
 
 
 def planned(lake: Lake, state: State, name: TableName) -> tuple[Compiled, Plan | None]:

@@ -1,4 +1,4 @@
-"""Whether each reader can still get its pending changes from a source's feed, and for how long."""
+"""Whether each reader can still get its pending changes from a source, and for how long."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from trickle.delta.snapshot import Snapshot
-from trickle.delta.source import no_feed
 from trickle.monitor.lags import Lag
 from trickle.records import Check, Severity
 
@@ -26,22 +25,25 @@ def check_feed(reader: str, lag: Lag) -> Check:
 def _judge(lag: Lag, now: datetime) -> tuple[Severity, str]:
     source = lag.table
     if source is None:
+        if lag.position.mirror:
+            return Severity.ERROR, "the source cannot be reached, or it or its mirror is gone"
         if lag.position.id:
             return Severity.ERROR, "the source is gone, or is no longer a Delta table"
-        return Severity.WARN, "the source is not a Delta table, so every refresh recomputes"
-    if not source.has_feed:
-        return Severity.ERROR, no_feed(source.name)
+        return Severity.WARN, "the source has no mirror yet, so the next refresh recomputes"
     if lag.commits is None:
         return (
             Severity.WARN,
             "its commits cannot be followed from the frontier, so the next refresh recomputes",
         )
     if not lag.commits:
-        return Severity.OK, "no change is pending"
+        return (
+            Severity.OK,
+            "its changes are read at the next refresh" if lag.unread else "no change is pending",
+        )
     if lag.broken:
         return Severity.WARN, f"{lag.broken}, so the next refresh recomputes"
     if source.log.has_lost_changes_of(lag.commits[0].version):
-        return Severity.ERROR, f"the feed of {lag.commits[0]} was vacuumed, so the next refresh recomputes"
+        return Severity.ERROR, f"what {lag.commits[0]} changed was vacuumed, so the next refresh recomputes"
     setting, retention = min(
         ((key, _retention(source, key)) for key in _RETENTIONS), key=lambda pair: pair[1]
     )

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from trickle.config import SECONDS, read_value
 from trickle.delta.stored import Stored
+from trickle.monitor.lags import Lag
 from trickle.monitor.status import chosen_recompute
 from trickle.records import Check, Severity, Status, Summary
+from trickle.sources.files import Files
 
 
 def health(tables: Sequence[tuple[Stored, Status]], feeds: Iterable[Check]) -> list[Check]:
@@ -84,6 +86,19 @@ def storage_check(unreadable: Mapping[str, str]) -> Check:
         f"{table}: {cause}; drop it in Spark, and build it again" for table, cause in unreadable.items()
     )
     return _check("storage", Severity.ERROR, problems, "every table can be read")
+
+
+def partitions_check(lags: Iterable[Lag]) -> list[Check]:
+    """No check unless a source is a folder of files."""
+    folders = {
+        lag.source: lag.mirror.origin for lag in lags if lag.mirror and isinstance(lag.mirror.origin, Files)
+    }
+    problems = (
+        f"{name}: {fault[0]}; run {fault[1]}" for name, each in folders.items() if (fault := each.fault())
+    )
+    return (
+        [_check("partitions", Severity.WARN, problems, "the catalog has every partition")] if folders else []
+    )
 
 
 def summary(statuses: Sequence[Status], scheduler: str | None, unreadable: int) -> Summary:

@@ -13,8 +13,10 @@ from trickle.delta.commits import Commit
 from trickle.delta.snapshot import Snapshot, snapshot
 from trickle.delta.stored import Stored
 from trickle.frontier import Position
+from trickle.sources.mirror import Mirror
 from trickle.spark.clock import type_of
 from trickle.spark.failures import SparkError
+from trickle.spark.faults import Fault
 from trickle.spark.lake import Lake
 from trickle.state.state import State
 from trickle.storage.definition import Definition
@@ -28,7 +30,7 @@ class Lag:
     """How far a table is behind one source."""
 
     source: str
-    #: None if it is gone, or is not Delta.
+    #: The source or its mirror. None if it is gone, or is neither Delta nor mirrored.
     table: Snapshot | None
     position: Position
     #: The commits that changed its data, oldest first; None if they cannot be followed from the position.
@@ -37,15 +39,25 @@ class Lag:
     since: datetime | None = None
     #: Why the feed does not tell what those commits did.
     broken: str | None = None
+    mirror: Mirror | None = None
+    #: Whether the source has changes that its mirror lacks, or may have.
+    unread: bool = False
 
     @property
     def pending(self) -> bool:
-        return self.commits is None or bool(self.commits)
+        return self.commits is None or bool(self.commits) or self.unread
+
+    def waits_from(self, refreshed: datetime | None) -> datetime | None:
+        """A file that is moved into place keeps its time, which may lie before the last refresh."""
+        is_too_early = (
+            self.since and refreshed and not self.commits and self.unread and self.since < refreshed
+        )
+        return refreshed if is_too_early else self.since or refreshed
 
     @property
     def rows(self) -> int | None:
         """About how many wait."""
-        return None if self.commits is None else sum(commit.rows for commit in self.commits)
+        return None if self.commits is None or self.unread else sum(commit.rows for commit in self.commits)
 
 
 class Lags:
@@ -55,6 +67,7 @@ class Lags:
         """The commits that `earlier` has read are not read again."""
         self._lake, self._state, self._lookout = lake, state, Lookout(lake, Moment())
         self._sources: dict[str, Snapshot | None] = {}
+        self._mirrors: dict[str, tuple[Mirror | None, bool, datetime | None]] = {}
         self._upstream: dict[str, datetime | None] = {}
         #: For a position, the commits after it.
         self._backlogs: dict[object, list[Commit]] = {}
@@ -63,13 +76,26 @@ class Lags:
     def of(self, table: Stored, standing: Standing) -> Iterator[Lag]:
         positions = table.frontier.sources if table.frontier else {}
         for name in standing.sources:
-            source, position = self._source(name), positions.get(name, Position(None, None))
+            position = positions.get(name, Position(None, None))
+            mirror, unread, since = self._mirror(position.mirror) if position.mirror else (None, False, None)
+            source = self._source(position.mirror or name)
             commits = self._backlog(source, position) if source else None
-            if commits is not None:
+            if position.mirror and source and mirror is None:
+                yield Lag(name, None, position, None)
+            elif commits is not None:
                 breaks = [commit.breaks(name, position.columns) for commit in commits]
                 commits = [c for c, broken in zip(commits, breaks, strict=True) if c.changes_data or broken]
                 broken = next(filter(None, breaks), None)
-                yield Lag(name, source, position, commits, commits[0].at if commits else None, broken)
+                yield Lag(
+                    name,
+                    source,
+                    position,
+                    commits,
+                    commits[0].at if commits else since,
+                    broken,
+                    mirror,
+                    unread,
+                )
             else:
                 yield Lag(
                     name, source, position, None, _first_after(source, table.commit) if source else None
@@ -80,7 +106,7 @@ class Lags:
     ) -> dict[str, datetime | None]:
         """All that the table itself is behind, and from when on at the earliest."""
         refreshed = refreshed or (table.commit.at if table.commit and table.is_built else None)
-        waits = {lag.source: lag.since or refreshed for lag in self.of(table, standing) if lag.pending}
+        waits = {lag.source: lag.waits_from(refreshed) for lag in self.of(table, standing) if lag.pending}
         return {**waits, **(self._other_waits(table, definition, refreshed) if refreshed else {})}
 
     def all_waits(
@@ -116,6 +142,19 @@ class Lags:
                     raise
                 self._sources[name] = None
         return self._sources[name]
+
+    def _mirror(self, name: str) -> tuple[Mirror | None, bool, datetime | None]:
+        """With whether its source may be ahead of it, and since when. A source that fails counts as gone."""
+        if name not in self._mirrors:
+            try:
+                mirror = Mirror.named(self._lake, name)
+                unread = bool(mirror and not mirror.is_current())
+                self._mirrors[name] = mirror, unread, mirror.unread_since() if mirror and unread else None
+            except SparkError as error:
+                if error.fault in (Fault.SPARK_ENDED, Fault.SESSION_LOST, Fault.CANCELLED):
+                    raise
+                self._mirrors[name] = None, False, None
+        return self._mirrors[name]
 
     def _backlog(self, source: Snapshot, position: Position) -> list[Commit] | None:
         key = position.id, position.version, position.commit

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from trickle.config import Fuse
 from trickle.delta.stored import Stored, stream_table
 from trickle.monitor.feeds import check_feed
-from trickle.monitor.health import health, scheduler_check, storage_check
+from trickle.monitor.health import health, partitions_check, scheduler_check, storage_check
 from trickle.monitor.lags import Lags
 from trickle.monitor.status import status_of
 from trickle.planner.plan import stage_prefix
@@ -28,11 +29,13 @@ from trickle.records import (
 from trickle.refresh.order import graph_of, upstream_first
 from trickle.schedule.due import diamonds
 from trickle.schedule.lease import last_single_pass, running_scheduler
+from trickle.sources.mirror import Mirror
+from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
 from trickle.state.state import State
 from trickle.storage import locks
 from trickle.storage.definition import Definition
-from trickle.storage.values import Standing
+from trickle.storage.values import RivalError, Standing
 from trickle.syntax.names import TableName
 
 Listed = list[tuple[Stored, Definition, Standing]]
@@ -55,6 +58,7 @@ def checks(lake: Lake, state: State, owner: Owner | None) -> list[Check]:
         *health(
             [(table[0], status) for table, status in zip(tables, found, strict=True)], _feeds(lags, tables)
         ),
+        *partitions_check(lag for table, _, standing in tables for lag in lags.of(table, standing)),
     ]
 
 
@@ -97,17 +101,27 @@ def listed(lake: Lake, state: State, name: TableName | None, owner: Owner | None
 
 def backlogs(lake: Lake, state: State, tables: Listed) -> list[Backlog]:
     lags = Lags(lake, state)
-    return [
-        Backlog(
-            str(table.snapshot.name),
-            lag.source,
-            None if lag.commits is None else len(lag.commits),
-            lag.rows,
-            lag.since,
-        )
-        for table, _, standing in tables
-        for lag in lags.of(table, standing)
-    ]
+    unread: dict[TableName, int | None] = {}
+    found = []
+    for table, definition, standing in tables:
+        for lag in lags.of(table, standing):
+            commits, rows = None if lag.commits is None else len(lag.commits), lag.rows
+            if lag.mirror and lag.unread and commits is not None:
+                if lag.mirror.name not in unread:
+                    unread[lag.mirror.name] = _unread_rows(lake, lag.mirror, definition)
+                more, known = unread[lag.mirror.name], replace(lag, unread=False).rows or 0
+                # What the mirror lacks will be one commit.
+                commits, rows = commits + (more != 0), None if more is None else known + more
+            found.append(Backlog(str(table.snapshot.name), lag.source, commits, rows, lag.since))
+    return found
+
+
+def _unread_rows(lake: Lake, mirror: Mirror, reader: Definition) -> int | None:
+    """None where the next refresh will meet the same fault, and name it."""
+    lake.assume(reader.schema, reader.settings)
+    with suppress(SparkError, RivalError):
+        return mirror.count_unread()
+    return None
 
 
 def statistics(lake: Lake, state: State, tables: Listed) -> list[Statistics]:

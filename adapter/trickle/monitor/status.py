@@ -10,6 +10,8 @@ from trickle.delta.stored import Stored
 from trickle.monitor.lags import Lags
 from trickle.records import HistoryEntry, Status
 from trickle.schedule.due import is_late
+from trickle.sources.compared import Cursored
+from trickle.sources.mirror import Mirror
 from trickle.storage.definition import Definition
 from trickle.storage.values import Standing
 
@@ -23,6 +25,7 @@ def status_of(
     waits = lags.all_waits(table, definition, standing, refreshed)
     since = min(filter(None, waits.values()), default=now)
     reason = chosen_recompute(definition) or (table.frontier.reason if table.frontier else None)
+    mirrors = [lag.mirror for lag in lags.of(table, standing) if lag.mirror]
     return Status(
         table=str(table.snapshot.name),
         model=definition.model.name if definition.model else None,
@@ -36,10 +39,11 @@ def status_of(
         staleness_seconds=max(0.0, (now - since).total_seconds()),
         consecutive_errors=standing.consecutive_errors,
         last_error=standing.last_error,
-        waivers=tuple(_waivers(table, definition)),
+        waivers=tuple(_waivers(table, definition, mirrors)),
         fuse_blown=standing.fuse_blown,
         schedule=config.schedule,
         stale=is_late(config, since, now),
+        mirrors=tuple(f"{each.origin.name} in {each.name}" for each in mirrors),
     )
 
 
@@ -60,12 +64,13 @@ def status_word(table: Stored, standing: Standing) -> str:
     return "ACTIVE" if table.is_built else "INITIALIZING"
 
 
-def _waivers(table: Stored, definition: Definition) -> Iterator[str]:
+def _waivers(table: Stored, definition: Definition, mirrors: list[Mirror]) -> Iterator[str]:
     config = definition.config
     waived = {
         "volatile_function_policy": config.volatile_function_policy is not Policy.REJECT,
         "audit_columns": config.audit_columns,
         "frozen_where": config.frozen_where,
+        "cursor_column": any(isinstance(each.origin, Cursored) for each in mirrors),
         "initialize": not table.is_built,
         "skip_changes": table.frontier and table.frontier.skipped,
     }

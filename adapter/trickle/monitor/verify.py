@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from trickle.backend.compiling import compile_query
 from trickle.backend.store import SparkStore
+from trickle.delta.printer import DeltaPrinter
 from trickle.delta.stored import stream_table
 from trickle.delta.workspace import SparkWorkspace
 from trickle.errors import Code, TrickleError
@@ -58,13 +59,14 @@ def verify(lake: Lake, state: State, name: TableName) -> Verification:
         versions = {
             source: positions[source].version if source in positions else None for source in compiled.tables
         }
-        pins = Pins(
-            {**versions, name: table.snapshot.version}, clock=table.frontier.clock if table.frontier else {}
-        )
+        mirrors = {source: TableName.parse(at.mirror) for source, at in positions.items() if at.mirror}
+        clock = table.frontier.clock if table.frontier else {}
+        pins = Pins({**versions, name: table.snapshot.version}, clock=clock, mirrors=mirrors)
         with closing(SparkWorkspace(lake)) as workspace:
             names = compiled.names
             held = Query.of({c: read_value(each, c.type) for c, each in names.items()}, Pinned(this=name))
             steps = Steps(workspace, pins)
+            steps.printer = DeltaPrinter(pins.versions, pins.clock, pins.mirrors)
             frozen = frozen_of(store, compiled)
 
             def against(rows: Query) -> Verification:

@@ -60,6 +60,8 @@ class Pins:
     small: Collection[TableName] = frozenset()
     #: Each clock expression's value, as a literal.
     clock: Mapping[str, str] = field(default_factory=dict)
+    #: The table that is read in the place of each of these.
+    mirrors: Mapping[TableName, TableName] = field(default_factory=dict)
 
 
 class Steps:

@@ -25,10 +25,14 @@ class UnalignedError(Exception):
 def bases_of(
     store: Store, tables: Mapping[TableName, Version | None], must_agree: bool
 ) -> dict[str, Position]:
-    """The version of every table behind `tables`, themselves too. Raises `UnalignedError`."""
+    """The version of every table behind `tables`, themselves or their mirrors too.
+
+    Raises `UnalignedError`.
+    """
     shown: dict[str, list[Position]] = {}
     for name, table in tables.items():
-        for base, position in {**table.bases(), str(name): table.position}.items() if table else ():
+        own = {table.position.mirror or str(name): table.position} if table else {}
+        for base, position in {**(table.bases() if table else {}), **own}.items():
             shown.setdefault(base, []).append(position)
     for base, (first, *others) in shown.items() if must_agree else ():
         if other := next((each for each in others if _differ(store, base, first, each)), None):

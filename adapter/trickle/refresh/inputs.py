@@ -23,12 +23,15 @@ class Inputs:
         self._numbers: dict[TableName, int | None] = {}
         self._small: set[TableName] = set()
         self._changes: dict[tuple[TableName, range], Change | Gap | None] = {}
-        self.steps = workspace.steps(Pins(self._numbers, self._small, clock))
+        self._mirrors: dict[TableName, TableName] = {}
+        self.steps = workspace.steps(Pins(self._numbers, self._small, clock, self._mirrors))
 
     def pin(self, name: TableName, version: Version | None, used: Used | None = None) -> None:
         self.versions[name], self._numbers[name] = version, version.position.version if version else None
         (self._small.add if version and version.small else self._small.discard)(name)
         self._used.setdefault(name, {}).update(used or {})
+        if version and version.position.mirror:
+            self._mirrors[name] = TableName.parse(version.position.mirror)
         if version:
             self.workspace.offer(version, self._used[name])
 

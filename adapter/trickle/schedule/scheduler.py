@@ -14,6 +14,8 @@ from functools import cache, partial
 
 from trickle.backend.store import SparkStore
 from trickle.backend.unchanged import Lookout
+from trickle.delta.polling import polled
+from trickle.delta.snapshot import read_remotely
 from trickle.errors import Code, TrickleError
 from trickle.records import Action, Owner, Refresh
 from trickle.refresh import run
@@ -71,7 +73,7 @@ class Scheduler:
         self._stop.set()
 
     def once(self) -> Pass:
-        with self._open_lake() as lake:
+        with self._open_lake() as lake, self._polled(lake):
             return self._pass(lake, None)
 
     def run(self, report: Callable[[Lake, Pass], None]) -> None:
@@ -84,7 +86,8 @@ class Scheduler:
                     opened = time.monotonic()
                     while not self._stop.is_set() and time.monotonic() - opened < _TRUSTED:
                         self._lease.hold(lake)
-                        report(lake, self._pass(lake, interval))
+                        with self._polled(lake):
+                            report(lake, self._pass(lake, interval))
                         self._state.history.flush_if_due(lake)
                         pause = 1
                         self._stop.wait(0 if self._jobs else interval)
@@ -101,6 +104,12 @@ class Scheduler:
                 self._stop.wait(pause)
                 pause = min(_LONGEST_OUTAGE_WAIT, pause * 2)
         self._pool.shutdown()
+
+    def _polled(self, lake: Lake) -> AbstractContextManager[None]:
+        """The tables of the state schema are written during a pass."""
+        listed = self._state.status.all(lake) if read_remotely else {}
+        names = {*listed, *(TableName.parse(source) for each in listed.values() for source in each.sources)}
+        return polled(lake, {name for name in names if name.schema != self._state.schema})
 
     def _pass(self, lake: Lake, seconds: float | None) -> Pass:
         """Refreshes that have not ended within `seconds` go on, and a later pass tells of them."""
@@ -154,6 +163,7 @@ class Scheduler:
     def _settle(self, lake: Lake, job: Job, future: Future[Refresh], result: Pass) -> None:
         name, settings = job.table, self._settings
         progress = self._progress.get(name, Progress())
+        lake.unmoved.pop(name, None)
         try:
             done = future.result()
         except TrickleError as error:

@@ -23,6 +23,8 @@ _APPENDIX = re.compile(
 _CAUSED_BY = re.compile(r"^Caused by: ", re.MULTILINE)
 _JAVA_CLASS = re.compile(r"\b(?:[a-z0-9]+\.){2,}[\w$]+(?:Exception|Error)\w*: ")
 _CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\]")
+#: A JDBC driver may quote its URL.
+_LOGIN = re.compile(r"(?i)(?<=[?&;]password=)[^&;\s]+|(?<=://)[^/\s@:]+:[^/\s@]+(?=@)")
 _JAVA_ENDED = "Spark's Java process has ended"
 
 _HINTS = {
@@ -43,7 +45,7 @@ _OUTAGES = (Fault.SESSION_LOST, Fault.SPARK_ENDED)
 class SparkError(StorageError):
     def __init__(self, error: Exception) -> None:
         self.fault, cause = _examined(error)
-        super().__init__(cause)
+        super().__init__(_LOGIN.sub("*****", cause))
         self.condition = found[1] if (found := _CONDITION.search(cause)) else ""
         self.rival = self.fault is Fault.RIVAL
         self.passing = self.fault in (Fault.PASSING, Fault.SESSION_LOST)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlparse
 
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -93,6 +94,8 @@ class Lake:
         #: Whether a `file:` location means the same to this process as to Spark.
         self.shares_disk = shares_disk
         self._entries: dict[TableName, Entry] = {}
+        #: What a poll has found of the tables that stand still. Whoever may write one takes it out.
+        self.unmoved: dict[TableName, Any] = {}
         self._undo: list[dict[str, str | None]] = []
         self._schema: str | None = None
         self.configure(_OWN_SETTINGS)

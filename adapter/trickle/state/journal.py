@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from trickle.spark.failures import SparkError
 from trickle.spark.lake import Entry, Lake, ensure_schema
 from trickle.storage import locks
 from trickle.syntax.names import TableName, quote_name, quote_text
+
+_log = logging.getLogger(__name__)
 
 _FORMAT = "trickle.format"
 _MOST_FILES = 64
@@ -89,8 +92,10 @@ class Journal:
                 lake.run(f"OPTIMIZE {self.name.sql}")
                 writes.vacuum(lake, self.name)
             except SparkError as error:
-                if not error.rival:
+                # A catalog that manages a table keeps its upkeep to itself.
+                if error.incidental:
                     raise
+                _log.debug("The upkeep of %s was skipped: %s", self.name, error)
 
     def _lacking(self, lake: Lake) -> list[str]:
         table = self.snapshot(lake) if self.since_format_2 else None

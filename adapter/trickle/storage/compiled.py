@@ -31,7 +31,7 @@ class Compiled:
     analysis: Analysis | None
     #: What in the query itself rules out an incremental refresh.
     refusal: str | None
-    #: Each source as it is to be read; None for one that is not Delta.
+    #: Each source as it is to be read; None for one that is not Delta, and has no mirror.
     tables: Mapping[TableName, Version | None]
     views: Mapping[TableName, str]
     fingerprint: str
@@ -42,21 +42,21 @@ class Compiled:
     marks: Marks = field(default_factory=dict)
     #: The tables and views behind it that have only a part of their rows, for now.
     partial: Collection[TableName] = ()
+    #: What it took to find the changes of its sources, where the user should know.
+    notes: tuple[str, ...] = ()
     #: The plan that was last made of it, under all that it was made from.
     plans: dict[str, Plan] = field(default_factory=dict)
 
     @property
     def reasons(self) -> tuple[str, ...]:
         """Why every refresh is a recompute."""
-        plain = [
-            f"{name} is not a Delta table, so it has no change feed"
-            for name, s in self.tables.items()
-            if not s
-        ]
         chosen = "refresh_mode is FULL" if self.definition.config.refresh_mode is Mode.FULL else None
         members = ", ".join(map(str, self.fixpoint.members)) if self.fixpoint else ""
         circular = members and f"it is in the cycle of {members}"
-        return tuple(filter(None, (chosen, self.refusal, circular, *plain)))
+        plain = ", ".join(str(name) for name, version in self.tables.items() if not version)
+        is_why = plain and not (chosen or self.refusal)
+        uncopied = f"what it reads of {plain} cannot be copied into a Delta table" if is_why else None
+        return tuple(filter(None, (chosen, self.refusal, circular, uncopied)))
 
     @property
     def reason(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from typing import Protocol, Self, TypeVar
 
 from trickle.frontier import Position
@@ -25,13 +26,18 @@ T = TypeVar("T", bound=_Rewindable)
 class Moment:
     """A table is pinned at its first use."""
 
-    def __init__(self) -> None:
+    def __init__(self, run: str | None = None) -> None:
+        #: The moments of one run share a single read of a source that has no versions.
+        self.run = run or uuid.uuid4().hex
         self._positions: dict[TableName, Position] = {}
 
     def applied_to(self, latest: T) -> T:
         pinned = latest.back_at(self._positions.setdefault(latest.name, latest.position)) or latest
         self._positions[latest.name] = pinned.position
         return pinned
+
+    def has(self, table: TableName) -> bool:
+        return table in self._positions
 
     def release(self, table: TableName) -> None:
         """To be called when `table` has been written."""

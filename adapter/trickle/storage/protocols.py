@@ -44,8 +44,11 @@ class Version(Protocol):
     def bases(self) -> Mapping[str, Position]:
         """For a stream table, every table behind it as it has seen them."""
 
-    def followed(self) -> Version:
-        """With its changes recorded from now on, if the table allows that. Raises `RivalError`."""
+    def followed(self, is_asked: bool = False) -> Version:
+        """With its changes recorded from now on, if the table allows that. Raises `RivalError`.
+
+        Unless that `is_asked` for, a table that may be someone else's is left as it is.
+        """
 
     def profile(self, used: Used) -> Profile: ...
 
@@ -138,6 +141,12 @@ class Store(Protocol):
 
     def compile(self, definition: Definition, known: Frontier | None, moment: Moment) -> Compiled:
         """Pins its sources. `known` is the table's frontier. Raises `TrickleError`."""
+
+    def mirrored(self, reader: TableName, compiled: Compiled, moment: Moment, whole: bool) -> Compiled:
+        """With the mirrors of its sources brought up to date; if `whole`, by reading every row."""
+
+    def drop_mirrors(self, reader: TableName) -> None:
+        """Those that nobody reads, now that `reader` no longer does."""
 
     def check(self, query: Query) -> None:
         """Raises if it would refuse `query`."""

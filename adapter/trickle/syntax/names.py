@@ -9,7 +9,9 @@ from trickle.errors import Code, TrickleError
 
 _PART = re.compile(r"`((?:[^`]|``)+)`|(\w+)")
 _NAME = re.compile(rf"(?:{_PART.pattern})(?:\.(?:{_PART.pattern}))*")
-_SESSION_CATALOG = "spark_catalog"
+SESSION_CATALOG = "spark_catalog"
+#: The `catalog` of a table in that one, where another is the default. Spark reads it in any case.
+BESIDE_DEFAULT = SESSION_CATALOG.upper()
 
 
 def quote_name(*parts: str) -> str:
@@ -39,7 +41,7 @@ def name_parts(text: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True, order=True)
 class TableName:
-    """A table, in lower case. `catalog` is empty for Spark's own.
+    """A table, in lower case. `catalog` is empty for the default one. In another, `schema` may be dotted.
 
     A path keeps its case, and its `schema` is its format. So does a name of another catalog that tells cases
     apart, as a database may.
@@ -51,21 +53,19 @@ class TableName:
 
     @classmethod
     def of(cls, parts: tuple[str, ...], schema: str) -> TableName:
-        """The table that one to three name parts mean while `schema` is the current one."""
+        """The table that name parts mean while `schema` is the current one."""
         *qualifiers, table = (part.lower() for part in parts)
         if len(parts) == 2 and "/" in table:
             return cls(qualifiers[0], parts[1])
-        catalog = qualifiers[0] if len(qualifiers) == 2 else ""
+        catalog = qualifiers.pop(0) if len(qualifiers) > 1 else ""
         return cls(
-            qualifiers[-1] if qualifiers else schema.lower(),
-            table,
-            "" if catalog == _SESSION_CATALOG else catalog,
+            ".".join(qualifiers) or schema.lower(), table, "" if catalog == SESSION_CATALOG else catalog
         )
 
     @classmethod
     def parse(cls, text: str, schema: str = "default") -> TableName:
         parts = name_parts(text) if isinstance(text, str) else ()
-        if not 1 <= len(parts) <= 3:
+        if not parts or (len(parts) > 3 and parts[0].lower() == SESSION_CATALOG):
             raise TrickleError(
                 Code.INVALID_NAME,
                 f"{text!r} is not a table name",
@@ -73,10 +73,13 @@ class TableName:
                 "letters, digits and underscores.",
             )
         name = cls.of(parts, schema)
-        if not name.catalog:
+        catalog = (
+            BESIDE_DEFAULT if len(parts) == 3 and text.startswith(f"`{BESIDE_DEFAULT}`") else name.catalog
+        )
+        if not catalog:
             return name
         kept = [quoted.replace("``", "`") or bare.lower() for quoted, bare in _PART.findall(text)]
-        return cls(kept[1], kept[2], name.catalog)
+        return cls(".".join(kept[1:-1]), kept[-1], catalog)
 
     @property
     def is_path(self) -> bool:
@@ -87,7 +90,9 @@ class TableName:
 
     @property
     def parts(self) -> tuple[str, ...]:
-        return (self.catalog, self.schema, self.table) if self.catalog else (self.schema, self.table)
+        return (
+            (self.catalog, *self.schema.split("."), self.table) if self.catalog else (self.schema, self.table)
+        )
 
     @property
     def sql(self) -> str:

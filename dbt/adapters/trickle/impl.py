@@ -39,15 +39,20 @@ from dbt.adapters.trickle.failures import reported
 from dbt.adapters.trickle.operations import Operations
 from dbt.adapters.trickle.partial import MARK
 from dbt.adapters.trickle.project import STREAM_TABLE, Node, Project
+from dbt.adapters.trickle.relation import TrickleRelation, qualified, table_in
 from dbt.adapters.trickle.seed_files import read_seed
 from dbt.adapters.trickle.stream_tables import RefreshResponse
+from trickle.config import SourceOptions
 from trickle.delta.layout import can_merge
 from trickle.render import Format
-from trickle.syntax.names import quote_name, quote_text
+from trickle.sources.kinds import origin_of
+from trickle.spark.lake import Lake
+from trickle.syntax.names import TableName, quote_name, quote_text
 
 
 class TrickleAdapter(SparkAdapter):
     Column = TrickleColumn
+    Relation = TrickleRelation
     ConnectionManager = TrickleConnectionManager
     connections: TrickleConnectionManager
     _capabilities = CapabilityDict(
@@ -64,6 +69,20 @@ class TrickleAdapter(SparkAdapter):
     @available
     def quote_text(self, text: str) -> str:
         return quote_text(text)
+
+    @available
+    def table_name(self, database: str | None, schema: str, identifier: str) -> str:
+        return table_in(database, schema.lower(), identifier.lower())
+
+    @available.parse_none
+    def get_relation(self, database: str, schema: str, identifier: str) -> BaseRelation | None:
+        found: BaseRelation | None = super().get_relation(database, qualified(database, schema), identifier)
+        return found
+
+    def list_relations_without_caching(self, schema_relation: BaseRelation) -> list[BaseRelation]:
+        """Spark names their schema without its catalog."""
+        found, schema = super().list_relations_without_caching(schema_relation), schema_relation.schema
+        return [each.replace_path(schema=schema) for each in found] if "." in (schema or "") else found
 
     def pre_model_hook(self, config: Any) -> ExitStack:
         """Returns what `post_model_hook` is to take back."""
@@ -155,7 +174,7 @@ class TrickleAdapter(SparkAdapter):
         }
         # A view whose table is gone has no columns to tell, and must not cost the others their entries.
         with suppress(DbtDatabaseError), reported():
-            name = quote_name(relation.schema or "", relation.identifier or "")
+            name = table_in(None, relation.schema or "", relation.identifier or "")
             yield from (table | column for column in descriptions.columns_for_catalog(self._spark, name))
 
     @available
@@ -219,15 +238,19 @@ class TrickleAdapter(SparkAdapter):
     def calculate_freshness_from_metadata(
         self, source: BaseRelation, macro_resolver: Any = None
     ) -> tuple[AdapterResponse | None, FreshnessResponse]:
-        """From Delta's log. Upkeep such as OPTIMIZE does not make a source fresh."""
+        """From Delta's log, Iceberg's snapshots or the newest file. Upkeep does not make a source fresh."""
         with reported():
-            name = quote_name(source.schema or "", source.identifier or "")
-            commit = tables.last_write(self.connections.runtime.connect(), name)
-        if commit is None:
+            name = table_in(None, source.schema or "", source.identifier or "")
+            connection = self.connections.runtime.connect()
+            commit = tables.last_write(connection, name)
+            lake = Lake(self._spark, connection.shares_disk)
+            origin = None if commit else origin_of(lake, TableName.parse(name), SourceOptions())
+            written = commit.at if commit else origin.changed_at(None) if origin else None
+        if written is None:
             raise DbtRuntimeError(
-                f"{source} is not a Delta table with a log of writes. Give it a `loaded_at_field`."
+                f"{source} has no record of when it was written. Give it a `loaded_at_field`."
             )
-        return None, self._create_freshness_response(commit.at, datetime.now(UTC))
+        return None, self._create_freshness_response(written, datetime.now(UTC))
 
     @available
     def partial_mark(self, node: Node, graph: Mapping[str, Any]) -> dict[str, str]:
@@ -282,13 +305,13 @@ class TrickleAdapter(SparkAdapter):
 
     def _take_over(self, node: Any) -> None:
         """Another materialization is about to write a table that may be a stream table."""
-        existing = self.get_relation(node.schema, node.schema, node.alias)
+        existing = self.get_relation(node.database, node.schema, node.alias)
         if getattr(existing, "is_delta", False):
             with reported():
                 switching.hand_back(self.connections.runtime, self._spark, node)
 
     def _project(self, graph: Mapping[str, Any]) -> Project:
-        return Project(self.connections.runtime.owner, graph["nodes"])
+        return Project(self.connections.runtime.owner, graph["nodes"], graph.get("sources", {}))
 
 
 def _table(

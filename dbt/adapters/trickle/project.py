@@ -3,33 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
 from dbt_common.exceptions import DbtRuntimeError
 
+from dbt.adapters.trickle.relation import table_in
 from trickle.graphs import reachable
 from trickle.records import Model, Owner
-from trickle.syntax.names import quote_name
+from trickle.syntax.names import TableName
 
 Node = Mapping[str, Any]
 
 STREAM_TABLE = "stream_table"
+_INLINED = ("view", "ephemeral")
 
 
 def table_of(node: Node) -> str:
-    return quote_name(node["schema"], node["alias"])
+    return table_in(node.get("database"), node["schema"].lower(), node["alias"].lower())
+
+
+def _listed_as(node: Node) -> str:
+    return str(TableName.parse(table_of(node)))
 
 
 @dataclass(frozen=True)
 class Project:
     owner: Owner
     nodes: Mapping[str, Node]
+    sources: Mapping[str, Node] = field(default_factory=dict)
 
     def model(self, node: Node) -> Model:
-        ancestors = sorted(f"{above['schema']}.{above['alias']}".lower() for above in self._above(node))
+        ancestors = sorted(map(_listed_as, self._above(node)))
         return Model(self.owner, node["name"], tuple(ancestors), tuple(sorted(self._unique_columns(node))))
+
+    def source_options(self, node: Node) -> dict[str, object]:
+        """The `meta.trickle` of each source that it reads, itself or through views and ephemeral models."""
+
+        def inlined(id: str) -> list[str]:
+            above = self.nodes.get(id)
+            is_read = above and (id == node["unique_id"] or above["config"]["materialized"] in _INLINED)
+            return list(above["depends_on"].get("nodes", ())) if above and is_read else []
+
+        read = (
+            self.sources[id] for id in sorted(reachable(node["unique_id"], inlined)) if id in self.sources
+        )
+        return {
+            table_in(source["database"], source["schema"], source["identifier"].strip("`")): options
+            for source in read
+            if (options := {**source["meta"], **(source["config"].get("meta") or {})}.get("trickle"))
+        }
 
     def find(self, model_name: object) -> str | None:
         """The table of a model, given its name or `schema.table`."""
@@ -53,11 +77,7 @@ class Project:
         built = (
             node for node in self.nodes.values() if node["resource_type"] in ("model", "seed", "snapshot")
         )
-        return {
-            f"{node['schema']}.{node['alias']}".lower()
-            for node in built
-            if node["config"]["materialized"] != "ephemeral"
-        }
+        return {_listed_as(node) for node in built if node["config"]["materialized"] != "ephemeral"}
 
     def _models(self) -> Iterator[Node]:
         return (node for node in self.nodes.values() if node["resource_type"] == "model")

@@ -9,13 +9,14 @@ from dbt.adapters.events.logging import AdapterLogger
 from pyspark.sql import SparkSession
 
 from dbt.adapters.trickle import tables
+from dbt.adapters.trickle.relation import table_in
 from dbt.adapters.trickle.runtime import Runtime
 from trickle import Engine, Owner
 from trickle.config import Config
 from trickle.engine.irreplaceable import is_protected, would_lose
 from trickle.errors import Code, TrickleError
 from trickle.storage.definition import Definition
-from trickle.syntax.names import TableName, quote_name
+from trickle.syntax.names import TableName
 
 _log = AdapterLogger("Trickle")
 
@@ -95,7 +96,7 @@ def _call(operation: str, table: str) -> str:
 
 def hand_back(runtime: Runtime, spark: SparkSession, node: Any) -> None:
     """Readies an existing Delta table for a materialization other than `stream_table`."""
-    name, materialized = quote_name(node.schema, node.alias), node.config.materialized
+    name, materialized = table_in(node.database, node.schema, node.alias), node.config.materialized
     if old := tables.definition_of(runtime.connect(), name):
         if runtime.is_partial:
             cause = f"Under --empty or --sample, a {materialized} does not replace a live stream table"

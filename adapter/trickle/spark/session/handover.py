@@ -7,12 +7,19 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 from trickle.errors import Code, TrickleError
 
 #: The one way to give the launcher an argument through pyspark.
 _ARGUMENTS = "PYSPARK_SUBMIT_ARGS"
+#: Either reads our file on top of the cluster's `spark-defaults.conf`.
+_FILE_OPTION = (
+    ["--load-spark-defaults", "--properties-file"]
+    if version("pyspark").startswith(("4.0.", "4.1."))
+    else ["--extra-properties-file"]
+)
 #: The launcher copies these to Java's command line.
 _JAVA_OPTIONS = ("spark.driver.defaultJavaOptions", "spark.driver.extraJavaOptions")
 
@@ -25,7 +32,7 @@ def handed_over(conf: Mapping[str, str]) -> Iterator[None]:
         file = Path(folder, "spark.properties")
         file.write_text("".join(f"{_escaped(k)}={_escaped(v)}\n" for k, v in {**conf, **options}.items()))
         before = os.environ.get(_ARGUMENTS)
-        ours = shlex.join(["--extra-properties-file", str(file)])
+        ours = shlex.join([*_FILE_OPTION, str(file)])
         os.environ[_ARGUMENTS] = f"{ours} {before or 'pyspark-shell'}"
         try:
             yield
