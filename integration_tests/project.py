@@ -36,13 +36,18 @@ class Project:
 
     def run(self, program: str, *arguments: str, environment: Mapping[str, str] | None = None) -> float:
         """Gives its seconds, from start to exit."""
-        started, command = time.perf_counter(), [SCRIPTS / program, *arguments]
+        started = time.perf_counter()
+        self.output(program, *arguments, environment=environment)
+        return time.perf_counter() - started
+
+    def output(self, program: str, *arguments: str, environment: Mapping[str, str] | None = None) -> str:
+        command = [SCRIPTS / program, *arguments]
         done = subprocess.run(
             command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False
         )
         if done.returncode:
             sys.exit(f"{program} {' '.join(arguments)} failed:\n{done.stdout}{done.stderr}")
-        return time.perf_counter() - started
+        return done.stdout
 
     def results(self) -> list[dict]:
         """Those of dbt's last command."""

@@ -1,11 +1,13 @@
 """When each refresh starts, with futures that the test ends by hand."""
 
 from concurrent.futures import Future
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-from trickle.schedule.due import Together
+from trickle.config import Config
+from trickle.schedule.due import Timetable, Together
 from trickle.schedule.jobs import Jobs
+from trickle.schedule.settings import Settings
 from trickle.syntax.names import TableName
 
 
@@ -16,13 +18,18 @@ def table(letter):
 class Board:
     """`above` gives each table's sources, as letters."""
 
-    def __init__(self, groups=(), **above):
+    def __init__(self, groups=(), workers=9, configs=None, **above):
         graph = {table(name): [*map(table, sources)] for name, sources in above.items()}
         together = [Together(frozenset(map(table, group))) for group in groups]
-        self.survey, self.jobs, self.running = SimpleNamespace(graph=graph, groups=together), Jobs(), {}
+        read = {name: Config.read((configs or {}).get(name.table, {})) for name in graph}
+        timetable = Timetable(read, graph, Settings(max_concurrent_refreshes=workers))
+        self.survey = SimpleNamespace(graph=graph, groups=together, timetable=timetable)
+        self.jobs, self.running = Jobs(), {}
 
-    def due(self, letters):
-        self.jobs.add(self.survey, set(map(table, letters)), datetime.now(UTC))
+    def due(self, letters, seconds_ago=0):
+        self.jobs.add(
+            self.survey, set(map(table, letters)), datetime.now(UTC) - timedelta(seconds=seconds_ago)
+        )
         return self._started()
 
     def end(self, letter, fails=False):
@@ -65,3 +72,26 @@ def test_a_group_starts_again_only_when_all_of_it_is_free():
     assert board.due("ab") == "ab"
     assert (board.end("a"), board.due("ab")) == ("", "")
     assert (board.end("b"), board.due("ab")) == ("", "ab")
+
+
+def test_short_of_workers_the_hot_tier_and_then_the_nearest_deadline_goes_first():
+    configs = {
+        "c": {"tier": "cold", "schedule": "10s"},
+        "w": {"tier": "warm", "schedule": "10s"},
+        "h": {"schedule": "1h"},
+        "m": {"schedule": "5m"},
+    }
+    board = Board(workers=1, configs=configs, c="", w="", h="", m="")
+    assert (board.due("cwhm"), board.end("m"), board.end("h"), board.end("w")) == ("m", "h", "w", "c")
+
+
+def test_a_cold_table_is_as_urgent_as_the_hot_one_that_waits_for_it():
+    configs = {"c": {"tier": "cold"}, "w": {"tier": "warm"}}
+    board = Board(workers=1, configs=configs, w="", c="", h="c")
+    assert (board.due("wch"), board.end("c"), board.end("h")) == ("c", "h", "w")
+
+
+def test_a_cold_table_that_has_missed_its_next_turn_is_not_starved():
+    board = Board(workers=1, configs={"c": {"tier": "cold", "schedule": "1s"}}, a="", h="", c="")
+    assert (board.due("a"), board.due("h"), board.due("c", seconds_ago=11)) == ("a", "", "")
+    assert board.end("a") == "c"

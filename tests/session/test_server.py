@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from functools import partial
 
 import pytest
@@ -52,3 +53,18 @@ def test_a_link_to_the_warehouse_reaches_its_server(served, tmp_path):
     (tmp_path / "link").symlink_to(served)
 
     assert server.address(Placement.of(tmp_path / "link", None, {})).startswith("sc://localhost:")
+
+
+def test_a_chosen_port_and_token_stay_the_same(tmp_path, monkeypatch):
+    placement = Placement.of(tmp_path, None, {})
+    monkeypatch.setenv("SPARK_CONNECT_AUTHENTICATE_TOKEN", "chosen")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with (
+            pytest.raises(TrickleError, match="Choose another `connect_port`"),
+            server.offered(placement, port),
+        ):
+            pass
+    with server.offered(placement, port) as offer:
+        offer.publish()
+        assert (tmp_path / ".trickle/server.url").read_text() == f"sc://localhost:{port}/;token=chosen"

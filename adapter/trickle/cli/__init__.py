@@ -1,6 +1,6 @@
 """The `trickle` command. Spark is loaded only once a command runs, so that `--help` answers at once."""
 
-from trickle.cli import controls, plan, reports, running, tables
+from trickle.cli import controls, plan, reports, running, sql, tables
 from trickle.cli.context import main
 
-__all__ = ["controls", "main", "plan", "reports", "running", "tables"]
+__all__ = ["controls", "main", "plan", "reports", "running", "sql", "tables"]

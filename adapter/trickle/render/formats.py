@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime
 from enum import StrEnum
@@ -46,9 +46,15 @@ def render(
         case Format.JSON:
             return _json(rows)
         case Format.CSV:
-            text = io.StringIO()
-            csv.writer(text).writerows([names, *([_cell(row[name]) for name in names] for row in rows)])
-            return text.getvalue().removesuffix("\r\n")
+            return as_csv(names, rows)
+
+
+def as_csv(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        map(_cell, line) for line in (names, *([row[n] for n in names] for row in rows))
+    )
+    return text.getvalue().removesuffix("\r\n")
 
 
 def _json(value: object) -> str:

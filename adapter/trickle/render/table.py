@@ -92,5 +92,9 @@ def _text(value: object) -> str:
             parts = {name: _text(part).replace("\n", ", ") for name, part in value.items()}
             return "; ".join(f"{name}: {part}" for name, part in parts.items() if part)
         case _:
-            # Rows and errors quote the user's data, which must not steer the terminal.
-            return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(value))
+            return printable(str(value))
+
+
+def printable(text: str) -> str:
+    """Rows and errors quote the user's data, which must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

@@ -55,6 +55,8 @@ class Together:
 class Timetable:
     def __init__(self, configs: Mapping[TableName, Config], graph: Graph, settings: Settings) -> None:
         self._configs = configs
+        #: How many refreshes may run at once.
+        self.workers = settings.max_concurrent_refreshes
         self.schedules = {
             name: parse_schedule(config.schedule) or Schedule() for name, config in configs.items()
         }
@@ -85,6 +87,19 @@ class Timetable:
             elif members & due:
                 due |= members
         return {name for name in due - waiting if (progress[name].retry_at or now) <= now}
+
+    def urgency(self, name: TableName, due_at: datetime, now: datetime) -> tuple[int, datetime]:
+        """The least goes first: by tier, then by when the table is due again.
+
+        One that has missed that counts as hot, so that a busy hot tier cannot starve the others.
+        """
+        stretch = _TIERS.get(self._configs[name].tier, 1)
+        if name in self.intervals:
+            # A schedule may reach past the last date.
+            deadline = due_at + timedelta(seconds=min(self.intervals[name] * stretch, 1e9))
+        else:
+            deadline = self.schedules[name].fires_after(due_at)
+        return 1 if deadline <= now else stretch, deadline
 
     def _is_due(self, name: TableName, progress: Progress, now: datetime) -> bool:
         if progress.last is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from trickle.records import Refresh
 from trickle.refresh.order import upstream_first
@@ -30,6 +30,7 @@ class Jobs:
     """A table has at most one."""
 
     def __init__(self) -> None:
+        self._workers = 0
         #: Each after those that it waits for.
         self._open: dict[TableName, Job] = {}
 
@@ -38,6 +39,7 @@ class Jobs:
 
     def add(self, survey: Survey, due: Collection[TableName], now: datetime) -> None:
         """A group waits until all its tables are free, so that they share their moment."""
+        self._workers = survey.timetable.workers
         busy = set(self._open).union(
             *(g.members for g in survey.groups if not g.members.isdisjoint(self._open))
         )
@@ -49,13 +51,27 @@ class Jobs:
             nearest[name] = {self._open[name]} if name in self._open else above
 
     def start(self, begin: Callable[[Job], Future[Refresh] | None]) -> None:
-        """Begins each job whose turn has come. With no future, it had nothing to do."""
-        for job in list(self._open.values()):
+        """Begins the most urgent jobs whose turn has come. With no future, one had nothing to do."""
+        free = self._workers - sum(job.future is not None for job in self._open.values())
+        waiting = [job for job in self._most_urgent_first() if job.future is None] if free else []
+        # No job comes before one that it waits for, so one walk finds all that can begin.
+        for job in waiting:
             job.after = {each for each in job.after if self._open.get(each.table) is each}
-            if job.future is None and not job.after:
+            if free and not job.after:
                 job.future = begin(job)
                 if job.future is None:
                     del self._open[job.table]
+                else:
+                    free -= 1
+
+    def _most_urgent_first(self) -> list[Job]:
+        """A job is as urgent as the most urgent that waits for it."""
+        now, jobs = datetime.now(UTC), list(self._open.values())
+        urgency = {job: job.survey.timetable.urgency(job.table, job.due_at, now) for job in jobs}
+        for job in reversed(jobs):
+            for above in filter(urgency.__contains__, job.after):
+                urgency[above] = min(urgency[above], urgency[job])
+        return sorted(jobs, key=urgency.__getitem__)
 
     def ended(self, seconds: float | None) -> Iterator[tuple[Job, Future[Refresh]]]:
         """Waits for the first that ends. A failure takes with it the jobs that waited for it."""

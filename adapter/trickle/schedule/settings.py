@@ -38,3 +38,4 @@ class Settings(Options):
     metrics_address: str = option("127.0.0.1", TEXT)
     connect_port: int | None = option(None, _PORT)
     webhook: str | None = option(None, _URL)
+    webhook_refreshes: bool = option(False, FLAG)

@@ -160,9 +160,8 @@ class Host:
             try:
                 guest.visit.end(lambda: bool(guest.calls))
             except Exception:
-                _log.log(
-                    logging.DEBUG if self._is_closed else logging.ERROR, "A visit ended badly.", exc_info=True
-                )
+                level = logging.DEBUG if self._is_closed else logging.ERROR
+                _log.log(level, "What a command left behind could not be cleared.", exc_info=True)
             with self._lock:
                 self.idle_since = time.monotonic()
                 del self._guests[id]

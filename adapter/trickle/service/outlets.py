@@ -8,32 +8,50 @@ import queue
 import threading
 import urllib.request
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-from trickle.records import Alert, Refresh
+from trickle.delta.snapshot import snapshot
+from trickle.records import Action, Alert, Refresh
 from trickle.spark.lake import Lake
 from trickle.state.alerts import AlertsTable
+from trickle.syntax.names import TableName
 
 _log = logging.getLogger(__name__)
 
 _MOST_UNSENT, _SECONDS_TO_SEND = 1000, 5
 
 
+@dataclass(frozen=True)
+class Completed(Alert):
+    """A refresh that wrote, as the webhook gets it."""
+
+    action: Action
+    rows_inserted: int
+    rows_deleted: int
+    #: A version of the Delta table that holds this refresh. None if the table has since been dropped.
+    version: int | None
+
+
 class Outlets:
-    def __init__(self, table: AlertsTable, webhook: str | None) -> None:
-        self._table = table
+    def __init__(self, table: AlertsTable, webhook: str | None, posts_refreshes: bool = False) -> None:
+        self._table, self._posts_refreshes = table, posts_refreshes
         self._webhook = Webhook(webhook) if webhook else None
 
     def send(self, lake: Lake, refreshes: Sequence[Refresh], alerts: Sequence[Alert]) -> None:
-        """Completed refreshes go to the log alone, since history holds them."""
+        """Completed refreshes do not go to the events table, since history holds them."""
         for done in refreshes:
             figures = f"{done.action} +{done.rows_inserted} -{done.rows_deleted} in {done.seconds:.1f} s"
             details = "; ".join(filter(None, (figures, done.reason)))
-            _log.info("%s", _json(Alert("refresh_completed", done.table, datetime.now(UTC), details)))
+            said = "refresh_completed", done.table, datetime.now(UTC), details
+            _log.info("%s", _json(Alert(*said)))
+            if self._webhook and self._posts_refreshes and done.action not in (Action.NO_DATA, Action.SKIP):
+                table = snapshot(lake, TableName.parse(done.table))
+                outcome = done.action, done.rows_inserted, done.rows_deleted
+                self._webhook.post(Completed(*said, *outcome, table.version if table else None))
         for alert in alerts:
             _log.warning("%s", _json(alert))
             if self._webhook:

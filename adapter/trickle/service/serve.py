@@ -86,7 +86,7 @@ class _Reporter:
     ) -> None:
         self._state, self._settings, self._metrics = state, settings, metrics
         self._scope = f"{owner.project} {owner.target}" if owner else "all"
-        self._outlets = Outlets(state.alerts, settings.webhook)
+        self._outlets = Outlets(state.alerts, settings.webhook, settings.webhook_refreshes)
         self._alerts: Alerts | None = None
         self._lags: Lags | None = None
 

@@ -32,15 +32,14 @@ class Visits:
         own: Connection,
         session_for: Callable[[Mapping[str, str]], SparkSession],
         state: State | None = None,
-        after_each: Callable[[], None] = lambda: None,
     ) -> None:
         """`session_for` is given a guest's settings. `state` is that of the host's own engine."""
-        self.own, self.session_for, self.after_each = own, session_for, after_each
+        self.own, self.session_for = own, session_for
         self._states = {state.schema: state} if state else {}
         self._lock = threading.Lock()
 
-    def __call__(self, conf: Mapping[str, str]) -> _Visit:
-        return _Visit(self, conf)
+    def __call__(self, conf: Mapping[str, str], after: Callable[[], None] = lambda: None) -> _Visit:
+        return _Visit(self, conf, after)
 
     def engine(self, connection: Connection, state_schema: str) -> Engine:
         check_state_schema(state_schema)
@@ -68,8 +67,8 @@ class _GuestConnection(Connection):
 
 
 class _Visit:
-    def __init__(self, visits: Visits, conf: Mapping[str, str]) -> None:
-        self._visits, self._conf = visits, conf
+    def __init__(self, visits: Visits, conf: Mapping[str, str], after: Callable[[], None]) -> None:
+        self._visits, self._conf, self._after = visits, conf, after
         self._context, self._tag = visits.own.spark.sparkContext, f"guest-{uuid.uuid4().hex}"
         self._lock, self._is_over = threading.RLock(), threading.Event()
         self._session: SparkSession | None = None
@@ -123,7 +122,7 @@ class _Visit:
             self._gateway.close()
         for engine in self._engines.values():
             engine._let_go()
-        self._visits.after_each()
+        self._after()
 
     def _own_session(self) -> SparkSession:
         self._session = self._session or self._visits.session_for(self._conf)

@@ -14,8 +14,8 @@ from dbt.flags import get_flags
 from dbt.adapters.trickle.cursor import Cursor, Handle
 from dbt.adapters.trickle.failures import reported
 from dbt.adapters.trickle.runtime import Runtime
-from dbt.adapters.trickle.statements import statements, writes
 from trickle import Owner
+from trickle.syntax.statements import statements, writes
 
 
 class TrickleConnectionManager(SparkConnectionManager):

@@ -10,10 +10,10 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import TimestampType
 
-from dbt.adapters.trickle.statements import statements
 from trickle.spark.progress import progress_shown
 from trickle.spark.schemas import type_sql
 from trickle.spark.session import Connection
+from trickle.syntax.statements import statements
 
 #: Long enough for a cancelled refresh to clear up after itself.
 CANCEL_AGAIN_SECONDS = 10.0

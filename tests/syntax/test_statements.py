@@ -1,6 +1,6 @@
 import pytest
 
-from dbt.adapters.trickle.statements import statements, writes
+from trickle.syntax.statements import statements, writes
 
 SCRIPT = "BEGIN create table t (n int); drop table t; END"
 
