@@ -17,6 +17,9 @@ from trickle.syntax.printer import Printer
 #: Starts the key of each table property that is a CHECK constraint.
 CONSTRAINT = "delta.constraints."
 
+#: The two writers, as history names them.
+POSITION, MERGE = "position", "merge"
+
 _DELTA = "spark.databricks.delta"
 APPLICATION = "dbt-trickle"
 # Settings for the sake of older readers must not alter what is stored.

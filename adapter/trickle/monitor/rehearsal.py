@@ -12,7 +12,8 @@ from trickle.delta.feed import feed_of, read_feed
 from trickle.delta.printer import DeltaPrinter
 from trickle.delta.source import DeltaVersion
 from trickle.delta.stored import stored
-from trickle.delta.table import DeltaTable, plain_statement
+from trickle.delta.table import DeltaTable
+from trickle.delta.whole import plain_statement
 from trickle.delta.workspace import SparkWorkspace
 from trickle.frontier import Frontier, Position
 from trickle.operators.interval import Change, Pins, Steps, rows_at
@@ -21,6 +22,7 @@ from trickle.records import Step
 from trickle.refresh.apply import apply
 from trickle.refresh.decide import Apply, Refuse, decide
 from trickle.refresh.facts import facts_of
+from trickle.refresh.inheritance import inheritance_of
 from trickle.refresh.prepare import Work, compiled_for, prepared
 from trickle.refresh.request import Request
 from trickle.spark.failures import translated
@@ -48,6 +50,9 @@ def rehearsed(lake: Lake, state: State, name: TableName, run: bool) -> tuple[Wor
         }
         compiled = replace(compiled, tables={**compiled.tables, **sketched})
     with prepared(store, request, table, compiled) as work:
+        if inheritance := inheritance_of(work):
+            deed = "copy its own rows" if inheritance.rewrites else "keep its rows"
+            return work, [Step(str(name), f"{deed}, as {inheritance.reason.text}", None, None, None, "")]
         decision = decide(facts_of(work))
         if isinstance(decision, Refuse):
             return work, [Step(str(name), f"fail, as {decision.reason.text}", None, None, None, "")]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from trickle.frontier import Lineage
 from trickle.operators.filter import Filter
 from trickle.operators.interval import Change, Interval, RecomputeError, Steps
 from trickle.operators.operator import Operator, derived, walk
 from trickle.planner.analysis import Sources, sources_of
+from trickle.planner.lineage import lineage_of
 from trickle.planner.methods.rule import Outcome, Rule
+from trickle.planner.methods.totals import Totals
 from trickle.planner.rereads import rereads
 from trickle.records import Method
 from trickle.syntax.names import TableName
@@ -64,6 +67,16 @@ class Target:
     @derived
     def sources(self) -> Sources:
         return sources_of(self.root)
+
+    @derived
+    def lineage(self) -> Lineage | None:
+        """Of a stage. Rows that are kept for one purpose may not serve another."""
+        found = lineage_of(self.root, self.names, self.purpose)
+        if found is None or not isinstance(self.rule, Totals):
+            return found
+        # Two totals that start alike, as a sum and the bound of its error may, are not carried on alike.
+        stems = {self.names[column]: stem for column, stem in self.rule.state.stems.items()}
+        return replace(found, columns={name: v + stems.get(name, "") for name, v in found.columns.items()})
 
     @derived
     def clocks(self) -> frozenset[str]:

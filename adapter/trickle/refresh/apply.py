@@ -10,7 +10,8 @@ from trickle.frontier import UNBUILT, Frontier
 from trickle.operators.interval import Change, RecomputeError, rows_at
 from trickle.planner.target import Layout, Target
 from trickle.records import Action, Cause, Method, Refresh
-from trickle.refresh.cost import past_a_limit, timings_of
+from trickle.refresh.committing import carried, commit, finish, frontier_for
+from trickle.refresh.cost import past_a_limit
 from trickle.refresh.decide import (
     Apply,
     Blow,
@@ -25,17 +26,16 @@ from trickle.refresh.decide import (
 from trickle.refresh.diamonds import is_as_pinned, unsure_of_bases
 from trickle.refresh.frozen import with_frozen_rows
 from trickle.refresh.prepare import Work
+from trickle.refresh.sparing import kept_columns, with_old_stamps
 from trickle.storage.protocols import Committed, Store, Table
 from trickle.storage.values import (
     Amend,
-    Conflict,
     Gap,
     Logged,
     Reason,
     Replace,
     RivalError,
     StorageError,
-    Write,
 )
 from trickle.syntax.names import TableName
 from trickle.syntax.query import Query
@@ -54,7 +54,7 @@ def apply(work: Work, decision: Decision) -> Refresh:
     if isinstance(decision, LeaveEmpty):
         names, definition = work.compiled.names, work.compiled.definition
         write = Replace(work.inputs.steps, Query.empty(names), names, Layout(0), _LEFT_EMPTY, definition)
-        _commit(work.table, write, Frontier(UNBUILT, {}))
+        commit(work.table, write, Frontier(UNBUILT, {}))
         return skipped(work.table.name, _LEFT_EMPTY)
     if isinstance(decision, NoData):
         return _moved_on(work)
@@ -127,7 +127,7 @@ class _Pass:
         work, old, skipping = self._work, table.frontier, self._work.request.skipping and not self._rebuild
         assert old and work.plan
         steps = self._inputs.steps
-        new = _frontier(work, self._decision, target)
+        new = frontier_for(work, self._decision, target)
         new = replace(new, skipped=skipping or old.skipped or (self._lacks_changes and not target.is_stage))
         if new.reads_as(old) and not skipping:
             self._lacks_changes |= new.skipped
@@ -143,7 +143,7 @@ class _Pass:
                 if isinstance(changed, Reason):
                     return changed
                 method, edit = target.edit(steps, changed, old.clock, table.has_places(work.config))
-                done = _commit(table, Amend(steps, target, edit, work.config) if edit else None, new)
+                done = commit(table, Amend(steps, target, edit, work.config) if edit else None, new)
         except RecomputeError as error:
             return Reason(Cause.CANNOT_FOLLOW, str(error))
         except StorageError as error:
@@ -180,7 +180,7 @@ class _Pass:
             self._inputs.steps, rows, stage.names, stage.layout, reason, definition, work.table.name
         )
         try:
-            return _commit(table, write, _frontier(work, self._decision, stage))
+            return commit(table, write, frontier_for(work, self._decision, stage))
         except StorageError as error:
             if error.rival or error.incidental or error.refused:
                 raise
@@ -191,7 +191,7 @@ class _Pass:
 
     def _applied(self, main: Target, done: Committed) -> Refresh:
         work, name, notes = self._work, str(main.table), self._inputs.steps.notes
-        _finish(work, done.table)
+        finish(work, done.table)
         if work.request.skipping:
             return skipped(main.table, _SKIPPED)
         if not self._methods:
@@ -236,26 +236,28 @@ def _recomputed(work: Work, rebuild: Rebuild, is_whole: bool) -> Refresh:
     if compiled.reason and reason.code is not Cause.NOT_INCREMENTAL:
         reason = Reason(reason.code, f"{reason.text}; every refresh is FULL, as {compiled.reason}")
     sparing = rebuild.action is Action.REINITIALIZE or bool(table.version and work.store.readers(table.name))
-    frontier = _frontier(work, rebuild)
+    frontier = replace(frontier_for(work, rebuild), kept=kept_columns(work))
     if is_whole and not (sparing and frontier.timings.full):
         size = sum(version.size for version in compiled.tables.values() if version)
         frontier = replace(frontier, timings=replace(frontier.timings, recomputed=True, size=size))
     rows = rows_at(plan.main.root) if plan else compiled.rows_of(table.name, steps)
-    rows = with_frozen_rows(table, compiled, work.frozen, steps, rows, may_lose=work.request.full)
     layout, sparing = plan.main.layout if plan else Layout(0), sparing or bool(work.frozen)
+    if stamped := with_old_stamps(table, compiled, rows):
+        rows, layout = stamped, replace(layout, in_order=False)
+    rows = with_frozen_rows(table, compiled, work.frozen, steps, rows, may_lose=work.request.full)
     write = Replace(
         steps, rows, compiled.names, layout, reason, compiled.definition, None, sparing, compiled.stamps
     )
     # A query that runs as it is written reads whatever versions are then the latest.
-    done = _commit(table, write, frontier if compiled.analysis else unsure_of_bases(frontier))
+    done = commit(table, write, frontier if compiled.analysis else unsure_of_bases(frontier))
     assert isinstance(done, Committed)
     if not compiled.analysis and frontier.bases and is_as_pinned(work.store, frontier):
         # Upkeep and properties may have followed the rows.
         latest = work.store.table(table.name)
         if latest.frontier != done.table.frontier or latest.distrust:
             raise RivalError
-        done = replace(done, table=_carried(latest, frontier))
-    _finish(work, done.table)
+        done = replace(done, table=carried(latest, frontier))
+    finish(work, done.table)
     counts, expected = (
         (done.inserted, done.deleted),
         round(rebuild.estimate.recomputing, 1) if rebuild.estimate else None,
@@ -276,67 +278,14 @@ def _recomputed(work: Work, rebuild: Rebuild, is_whole: bool) -> Refresh:
 def _moved_on(work: Work) -> Refresh:
     """Its stages stand, so that the table can go back to them."""
     table, old, skipping = work.table, work.old, work.request.skipping
-    new = _frontier(replace(work, plan=None), NoData())
+    new = frontier_for(replace(work, plan=None), NoData())
     new = replace(
         new, sources={**old.sources, **new.sources}, profiles=old.profiles, skipped=old.skipped or skipping
     )
     if not replace(new, reason=old.reason, clock=old.clock).reads_as(old):
-        table = _carried(table, new)
-    _finish(work, table)
+        table = carried(table, new)
+    finish(work, table)
     return skipped(table.name, _SKIPPED) if skipping else Refresh(str(table.name), Action.NO_DATA)
-
-
-def _frontier(work: Work, decision: Decision, target: Target | None = None) -> Frontier:
-    """That of a stage, or else of the stream table."""
-    compiled, inputs = work.compiled, work.inputs
-    if target and target.is_stage:
-        clock = {words: inputs.clock[words] for words in sorted(target.clocks)}
-        return Frontier(target.fingerprint, inputs.positions(target.sources), clock)
-    estimate = decision.estimate if isinstance(decision, Apply) else None
-    stages = [stage.table for stage in work.plan.stages] if work.plan else []
-    return Frontier(
-        compiled.fingerprint,
-        inputs.positions([*compiled.tables, *stages]),
-        inputs.clock,
-        compiled.definition.digest,
-        {str(view): identity for view, identity in compiled.views.items()},
-        compiled.functions,
-        compiled.repeatable,
-        compiled.reason,
-        {str(name): profile.stored() for name, profile in work.profiles.items()},
-        replace(
-            timings_of(work.table),
-            started=work.started,
-            work=round(estimate.work, 2) if estimate else 0,
-            applied=estimate is not None,
-        ),
-        work.bases,
-        compiled.members,
-    )
-
-
-def _commit(table: Table, write: Write, frontier: Frontier) -> Committed | Gap:
-    read = table.version.position.version if table.version else None
-    done = table.commit(write, frontier.fenced(table.frontier, read))
-    if isinstance(done, Conflict):
-        raise RivalError
-    return done
-
-
-def _carried(table: Table, frontier: Frontier) -> Table:
-    """`table` with the same rows under another frontier."""
-    done = _commit(table, None, frontier)
-    assert isinstance(done, Committed)
-    return done.table
-
-
-def _finish(work: Work, table: Table) -> None:
-    """The definition comes last: after a kill before it, the next refresh compiles, and ends up here."""
-    if table.definition not in (work.table.definition, work.compiled.definition):
-        # Someone has deployed or released the table meanwhile, and that must stand.
-        raise RivalError
-    work.store.drop_stages(table.name, table.frontier.sources if table.frontier else ())
-    table.define(work.compiled.definition)
 
 
 def _step_failed(table: TableName, error: StorageError) -> Reason:

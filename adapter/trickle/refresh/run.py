@@ -17,7 +17,9 @@ from trickle.refresh import order
 from trickle.refresh.apply import apply, held_back, skipped
 from trickle.refresh.decide import Skip, decide, hold, wait_for
 from trickle.refresh.diamonds import UnalignedError
+from trickle.refresh.edits import after_rewrite, caught_up
 from trickle.refresh.facts import facts_of
+from trickle.refresh.inheritance import inherit, inheritance_of
 from trickle.refresh.prepare import compiled_for, prepared
 from trickle.refresh.request import Request
 from trickle.storage import locks
@@ -53,6 +55,8 @@ class _Run:
         self._store, self._request, self._name = store, request, request.table
         #: The table as the latest attempt found it.
         self._table: Table | None = None
+        #: The edit for which the table has taken its new columns from its old ones.
+        self._rewritten: Reason | None = None
 
     def recorded(self) -> Refresh:
         with locks.turn(self._name, waits=self._request.waits) as has_turn:
@@ -61,7 +65,8 @@ class _Run:
             started, clock = datetime.now(UTC), time.perf_counter()
             with self._store.refreshing(self._name):
                 try:
-                    done = replace(self._persevering(), seconds=time.perf_counter() - clock)
+                    done = self._persevering()
+                    done = replace(after_rewrite(self._rewritten, done), seconds=time.perf_counter() - clock)
                 except (TrickleError, StorageError) as error:
                     failure = _explained(error).about(str(self._name))
                     with suppress(StorageError, TrickleError):
@@ -75,7 +80,9 @@ class _Run:
         pauses, catch_ups = iter(BACK_OFF), iter(range(_MOST_CATCH_UPS))
         for tried in range(_MOST_RIVALS):
             try:
-                return self._attempt()
+                if done := self._attempt():
+                    return done
+                continue
             except UnalignedError as error:
                 if next(catch_ups, None) is None:
                     hint = (
@@ -100,7 +107,8 @@ class _Run:
         cause = f"Another writer got in first {_MOST_RIVALS} times"
         raise TrickleError(Code.REFRESH_FAILED, cause, "Find what else writes to the table, or try again.")
 
-    def _attempt(self) -> Refresh:
+    def _attempt(self) -> Refresh | None:
+        """None if it has only brought the table under its new query."""
         store, request, name = self._store, self._request, self._name
         table = self._table = store.claim(name, request.definition, request.full)
         if not request.waits and locks.is_taken(table.folder):
@@ -117,11 +125,17 @@ class _Run:
                 return skipped(name, waits)
             compiled = self._checked(compiled)
             sources = tuple(sorted(map(str, compiled.tables)))
+            table = self._table = caught_up(store, request, table, compiled)
             with prepared(store, request, table, self._with_feeds(compiled)) as work:
                 if name not in store.standings():
                     # Listed first, so that no kill leaves a stream table that nothing knows of.
                     store.update(name, sources=sources)
-                done = apply(work, decide(facts_of(work)))
+                done = None
+                if inheritance := inheritance_of(work):
+                    inherit(inheritance)
+                    self._rewritten = inheritance.reason if inheritance.rewrites else self._rewritten
+                else:
+                    done = apply(work, decide(facts_of(work)))
             store.update(name, sources=sources, immediate=definition.config.refresh_mode is Mode.IMMEDIATE)
             return done
 

@@ -51,6 +51,11 @@ class State:
         self.doubts: list[Node] = []
         self.rows = self.count(sql("1")).column
 
+    @property
+    def stems(self) -> dict[Column, str]:
+        """What each column of state is kept as."""
+        return {total.column: stem for (stem, _), total in self._totals.items()}
+
     def total(self, stem: str, aggregate: Node, type: DataType, combine: Callable[[Column], Node]) -> Total:
         """The state column for `aggregate`. `combine` is called once, however many results need it."""
         identity = (stem, text(aggregate))
