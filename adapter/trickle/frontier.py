@@ -66,6 +66,9 @@ class Timings:
     #: Whether the refresh that wrote this applied changes, and how many in a row had recomputed before it.
     applied: bool = False
     recomputes: int = 0
+    #: The seconds that the last recompute without its stages took, and whether it has gone without since.
+    plain: float = 0
+    bare: bool = False
 
 
 @dataclass(frozen=True)

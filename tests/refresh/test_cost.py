@@ -64,3 +64,23 @@ def test_a_table_whose_smallest_changes_outlast_a_recompute_is_recomputed_until_
 
 def test_one_quick_change_among_slow_ones_keeps_it_incremental():
     assert not recomputes(update(10, 1), Timings(full=2, size=1000, overheads=[9, 2, 9]))
+
+
+def choices_with_stages(plain):
+    """A first build takes 12 s with its three stages, and any change 5 s."""
+    timings, choices = Timings(full=12, size=1000), ""
+    for _ in range(8):
+        found = estimate(timings, [Pending(update(10, 1), 10**7, 100)], 1000, False, False, stages=3)
+        if found.drops_stages:
+            choice, timings = "P", after(timings, plain, recomputed=True, bare=True)
+        elif timings.bare:
+            choice, timings = "F", after(timings, 12, recomputed=True, bare=False)
+        else:
+            choice, timings = "d", after(timings, 5, applied=True)
+        choices += choice
+    return choices
+
+
+def test_stages_are_given_up_only_while_the_plain_query_is_quicker():
+    assert choices_with_stages(plain=2) == "dddPPPPP"
+    assert choices_with_stages(plain=9) == "dddPFddd"

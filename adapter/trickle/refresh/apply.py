@@ -58,6 +58,8 @@ def apply(work: Work, decision: Decision) -> Refresh:
         return skipped(work.table.name, _LEFT_EMPTY)
     if isinstance(decision, NoData):
         return _moved_on(work)
+    if isinstance(decision, Rebuild) and decision.estimate and decision.estimate.drops_stages:
+        return _recomputed(replace(work, plan=None), decision, is_whole=True)
     return _Pass(work, decision).run()
 
 
@@ -236,8 +238,9 @@ def _recomputed(work: Work, rebuild: Rebuild, is_whole: bool) -> Refresh:
     if compiled.reason and reason.code is not Cause.NOT_INCREMENTAL:
         reason = Reason(reason.code, f"{reason.text}; every refresh is FULL, as {compiled.reason}")
     sparing = rebuild.action is Action.REINITIALIZE or bool(table.version and work.store.readers(table.name))
-    frontier = replace(frontier_for(work, rebuild), kept=kept_columns(work))
-    if is_whole and not (sparing and frontier.timings.full):
+    frontier, is_bare = frontier_for(work, rebuild), bool(rebuild.estimate and rebuild.estimate.drops_stages)
+    frontier = replace(frontier, kept=kept_columns(work), timings=replace(frontier.timings, bare=is_bare))
+    if is_whole and (is_bare or not (sparing and frontier.timings.full)):
         size = sum(version.size for version in compiled.tables.values() if version)
         frontier = replace(frontier, timings=replace(frontier.timings, recomputed=True, size=size))
     rows = rows_at(plan.main.root) if plan else compiled.rows_of(table.name, steps)

@@ -36,6 +36,8 @@ _FEWEST_ROWS = 100_000
 _REMEMBERED = 5
 #: So many small changes must each have taken this many times as long as a recompute, before one is chosen.
 _TRIALS, _CLEARLY, _RETRY_EVERY = 3, 1.25, 20
+#: A try costs more where the stages must first be built again.
+_RETRY_WITH_STAGES = 100
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Estimate:
     #: The part of `applying` that grows with the change, before any correction.
     work: float
     prefers_recompute: bool
+    #: Whether the recompute is to run the query as one statement, and give up the stages.
+    drops_stages: bool = False
 
     def __str__(self) -> str:
         applying, recomputing = round(self.applying, 1), round(self.recomputing, 1)
@@ -79,31 +83,51 @@ def timings_of(table: Table) -> Timings:
 def learned(timings: Timings, committed: datetime) -> Timings:
     """With the refresh that wrote `timings` counted in. Only its commit could tell how long it took."""
     seconds = max(0.0, committed.timestamp() - timings.started)
+    known = replace(timings, started=0, recomputed=False, work=0, applied=False)
     if timings.recomputed:
         # The oldest overhead is forgotten now and then, so that applying gets another try.
         since = timings.recomputes + 1
-        overheads = timings.overheads[1:] if since % _RETRY_EVERY == 0 else timings.overheads
-        return Timings(seconds, timings.size, timings.corrections, overheads=overheads, recomputes=since)
+        is_due = since % (_RETRY_WITH_STAGES if timings.bare else _RETRY_EVERY) == 0
+        known = replace(known, overheads=timings.overheads[is_due:], recomputes=since)
+        return replace(known, plain=seconds) if timings.bare else replace(known, full=seconds)
     corrections, overheads = [*timings.corrections], [*timings.overheads]
     if timings.work > _COMMIT:
         corrections.append(round(min(4.0, max(0.25, (seconds - _COMMIT) / timings.work)), 2))
     elif timings.applied:
         overheads.append(round(max(0.0, seconds - timings.work), 2))
-    return Timings(timings.full, timings.size, corrections[-_REMEMBERED:], overheads=overheads[-_TRIALS:])
+    return replace(
+        known, corrections=corrections[-_REMEMBERED:], overheads=overheads[-_TRIALS:], recomputes=0
+    )
 
 
 def estimate(
-    timings: Timings, pending: Sequence[Pending], size: int, is_large: bool, has_readers: bool
+    timings: Timings,
+    pending: Sequence[Pending],
+    size: int,
+    is_large: bool,
+    has_readers: bool,
+    stages: int = 0,
 ) -> Estimate:
-    """`size` is that of all the sources, and `is_large` speaks of the table and its stages."""
-    full = timings.full * max(1.0, size / timings.size) if timings.size else timings.full
+    """`size` is that of all the sources, and `is_large` speaks of the table and its `stages`."""
+    growth = max(1.0, size / timings.size) if timings.size else 1.0
+    full = timings.full * growth
     share = max((_share(each, is_large) for each in pending), default=0.0)
     corrected = share * statistics.median(timings.corrections or [1.0])
     # For its readers' sake, a recompute compares its rows with the table's.
     price = 2 if has_readers and is_large else 1
     counts = full > 0 and any(each.rows >= _FEWEST_ROWS for each in pending)
     is_measured = len(timings.overheads) == _TRIALS
-    applying = (min(timings.overheads) if is_measured else _COMMIT) + corrected * full
+    overhead = min(timings.overheads) if is_measured else _COMMIT
+    applying = overhead + corrected * full
+    # Until it has been timed without its stages, each table of the plan is taken for an equal part.
+    plain = timings.plain * growth or price * full / (1 + stages)
+    if (
+        stages
+        and is_measured
+        and full
+        and (applying > plain if timings.bare else overhead > _CLEARLY * plain)
+    ):
+        return Estimate(applying, plain, share * full, counts or timings.bare, counts or timings.bare)
     is_slower = corrected > _MARGIN * price or (is_measured and applying > _CLEARLY * price * full)
     return Estimate(applying, price * full, share * full, counts and is_slower)
 

@@ -81,6 +81,8 @@ class Facts:
     changed: bool = True
     #: Whether its plan has other stages than those that it was written from.
     replanned: bool = False
+    #: Whether its stages were given up, because recomputing without them was quicker.
+    bare: bool = False
     #: How many rows came or went; None if that is unknown. They are counted only for a fuse.
     pending: int | None = 0
     #: Whether that is a change of a size to recompute for.
@@ -122,13 +124,13 @@ def decide(facts: Facts) -> Decision:
     if has_fuse(config, request) and (held := _fuse(facts)):
         return held
     if request.skipping:
-        return NoData() if facts.never_incremental else Apply()
-    if reason := _cannot_apply(facts):
-        return permitted(config, Rebuild(reason)) if facts.changed else NoData()
+        return NoData() if facts.never_incremental or facts.bare else Apply()
     estimate = facts.estimate
     if estimate and estimate.prefers_recompute and may_recompute(config) and not config.max_delta_fraction:
         text = f"{estimate}; refresh_strategy='differential' would apply them"
         return Rebuild(Reason(Cause.CHEAPER, text), estimate=estimate)
+    if reason := _cannot_apply(facts):
+        return permitted(config, Rebuild(reason)) if facts.changed else NoData()
     return Apply(estimate)
 
 
@@ -143,6 +145,8 @@ def has_fuse(config: Config, request: Request) -> bool:
 def _cannot_apply(facts: Facts) -> Reason | None:
     if facts.never_incremental:
         return Reason(Cause.NOT_INCREMENTAL, facts.never_incremental)
+    if facts.bare:
+        return Reason(Cause.REPLANNED, "its stages are built again, so that later changes can be applied")
     if facts.replanned:
         text = "the plan has changed with the table's configs or the size of its sources"
         return Reason(Cause.REPLANNED, text)

@@ -25,6 +25,7 @@ def facts_of(work: Work) -> Facts:
         changed=bool(logged) or not compiled.repeatable or work.old.clock != work.inputs.clock,
         replanned=read is not None and set(map(str, read)) != set(work.old.sources),
     )
+    facts = replace(facts, bare=facts.replanned and work.old.timings.bare)
     if has_fuse(config, work.request):
         counts = {name: _pending(work, name) for name in logged}
         known = {name: count for name, count in counts.items() if count is not None}
@@ -35,7 +36,7 @@ def facts_of(work: Work) -> Facts:
             strikes=work.store.standings().get(work.table.name, Standing()).fuse_strikes,
         )
     followed = {name: found for name, found in logged.items() if not isinstance(found, Gap)}
-    has_choice = not facts.replanned and config.refresh_strategy is not Strategy.FULL
+    has_choice = (facts.bare or not facts.replanned) and config.refresh_strategy is not Strategy.FULL
     if plan and has_choice and 0 < len(followed) == len(logged) and not work.request.skipping:
         facts = replace(facts, estimate=_estimate(work, plan, followed))
     return facts
@@ -66,4 +67,4 @@ def _estimate(work: Work, plan: Plan, logged: dict[TableName, Logged]) -> Estima
     has_readers = any(str(work.table.name) in each.sources for each in work.store.standings().values())
     is_large = any(target.layout.is_large for target in plan.targets)
     size = sum(version.size for version in versions.values())
-    return estimate(timings_of(work.table), pending, size, is_large, has_readers)
+    return estimate(timings_of(work.table), pending, size, is_large, has_readers, len(plan.stages))
