@@ -45,7 +45,7 @@ class Mirrored(DeltaVersion):
         self.mirror, self.name = mirror, mirror.origin.name
         self.position = replace(self.position, mirror=str(mirror.name))
 
-    def followed(self, is_asked: bool = False) -> DeltaVersion:
+    def followed(self, is_asked: bool) -> DeltaVersion:
         return self
 
     def logged(self, since: Position | None, used: Used) -> Logged | Gap | None:
@@ -65,7 +65,7 @@ class Unmirrored:
     def bases(self) -> Mapping[str, Position]:
         return {}
 
-    def followed(self, is_asked: bool = False) -> Version:
+    def followed(self, is_asked: bool) -> Version:
         return self
 
     def profile(self, used: Used) -> Profile:

@@ -97,7 +97,8 @@ class SparkStore:
         return bool(found and Lookout(self._lake, moment).is_unchanged(found, definition))
 
     def compile(self, definition: Definition, known: Frontier | None, moment: Moment) -> Compiled:
-        return compiled_once(self._lake, definition, known, moment)
+        compiled = compiled_once(self._lake, definition, known, moment)
+        return mirrors.with_mirrors(self._lake, self.state_schema, compiled)
 
     def mirrored(self, reader: TableName, compiled: Compiled, moment: Moment, whole: bool) -> Compiled:
         return mirrors.caught_up(self._lake, reader, compiled, moment, whole)

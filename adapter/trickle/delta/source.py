@@ -51,7 +51,7 @@ class DeltaVersion:
         frontier = Stored.of(self.snapshot).frontier if PROPERTY in self.snapshot.properties else None
         return frontier.bases if frontier else {}
 
-    def followed(self, is_asked: bool = False) -> DeltaVersion:
+    def followed(self, is_asked: bool) -> DeltaVersion:
         lake, name = self._lake, self.name
         if self.snapshot.has_feed or not (is_asked or self._is_in_warehouse()):
             return self

@@ -158,7 +158,8 @@ class WholeWrite:
 
 def plain_statement(write: Replace, query: Query) -> str:
     """One statement gains nothing from the views through which steps read their tables."""
-    return DeltaPrinter(write.steps.pins.versions, write.steps.pins.clock).statement(query)
+    pins = write.steps.pins
+    return DeltaPrinter(pins.versions, pins.clock, pins.mirrors).statement(query)
 
 
 def _config_of(write: Replace) -> Config:

@@ -118,7 +118,7 @@ class _Imagined(DeltaVersion):
 
     def __init__(self, lake: Lake, real: DeltaVersion, commit: int | None) -> None:
         super().__init__(lake, real.snapshot)
-        self._commit = commit
+        self._commit, self.name = commit, real.name
         self.position = real.position if commit is None else replace(real.position, commit="imagined")
 
     def logged(self, since: Position | None, used: Used) -> Logged | Gap | None:
@@ -130,9 +130,9 @@ class _Imagined(DeltaVersion):
         )
 
     def changes(self, steps: Steps, logged: Logged, used: Used) -> Change | Gap | None:
-        if not self.snapshot.has_feed:
-            return super().changes(steps, logged, used)
-        return read_feed(steps, self.name, used, feed_of(self.name, logged.versions), False, True).change
+        feed = feed_of(self.snapshot.name, logged.versions)
+        item = feed if self.snapshot.has_feed else f"/* worked out from the added and removed files */ {feed}"
+        return read_feed(steps, self.name, used, item, False, True).change
 
 
 #: The fields of a `Step`, from its purpose on.
@@ -173,7 +173,7 @@ class _Sketchbook(_Stopwatch):
     """Runs none."""
 
     def steps(self, pins: Pins) -> Steps:
-        return Sketch(pins, DeltaPrinter(pins.versions, pins.clock), self._note)
+        return Sketch(pins, DeltaPrinter(pins.versions, pins.clock, pins.mirrors), self._note)
 
     def load_log(self, table: TableName) -> None:
         pass

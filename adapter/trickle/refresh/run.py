@@ -126,7 +126,10 @@ class _Run:
             compiled = self._checked(compiled)
             sources = tuple(sorted(map(str, compiled.tables)))
             table = self._table = caught_up(store, request, table, compiled)
-            with prepared(store, request, table, self._with_feeds(compiled)) as work:
+            if table.version or definition.config.initialize:
+                compiled = store.mirrored(name, self._with_feeds(compiled), request.moment, request.full)
+            with prepared(store, request, table, compiled) as work:
+                work.inputs.steps.notes += compiled.notes
                 if name not in store.standings():
                     # Listed first, so that no kill leaves a stream table that nothing knows of.
                     store.update(name, sources=sources)
@@ -137,6 +140,9 @@ class _Run:
                 else:
                     done = apply(work, decide(facts_of(work)))
             store.update(name, sources=sources, immediate=definition.config.refresh_mode is Mode.IMMEDIATE)
+            had = {each.mirror for each in table.frontier.sources.values()} if table.frontier else set()
+            if had - {None, *(each.position.mirror for each in compiled.tables.values() if each)}:
+                store.drop_mirrors(name)
             return done
 
     def _definition(self) -> Definition:
@@ -179,7 +185,8 @@ class _Run:
         wanted = compiled.definition.config.enable_change_feed
         if compiled.reasons or not (self._store.enables_feeds if wanted is None else wanted):
             return compiled
-        return replace(compiled, tables={name: at and at.followed() for name, at in compiled.tables.items()})
+        tables = {name: at and at.followed(is_asked=bool(wanted)) for name, at in compiled.tables.items()}
+        return replace(compiled, tables=tables)
 
     def _catch_up(self, unaligned: UnalignedError, fresh: bool) -> None:
         """Refreshes the branches of its diamond, all from the same versions of their sources."""
@@ -237,6 +244,8 @@ class _Run:
         now = store.table(name)
         if is_new and (error.code is Code.WOULD_LOSE_ROWS or error.code not in _REFUSALS):
             store.drop_stages(name, now.frontier.sources if now.frontier else ())
+        if is_new:
+            store.drop_mirrors(name)
         if is_new and error.code in _REFUSALS:
             return
         if now.definition is None:

@@ -6,7 +6,6 @@ import hashlib
 import time
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
-from functools import cache, partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -28,10 +27,16 @@ from trickle.syntax.names import quote_name, quote_text
 FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
 #: Left alone, Spark reads a malformed record of these as NULLs.
 _PARSED = ("csv", "json", "xml")
+_ID = "_trickle_id"
 _FILE, _SIZE, _TIME = "_trickle_file", "_trickle_size", "_trickle_time"
 #: As `paths_of` spells it. Spark tests a condition on this before it opens a file.
 _PATH = f"regexp_replace(url_decode(replace(_metadata.file_path, '+', '%2B')), '{LOCAL}', '/')"
-_OWN = {_FILE: _PATH, _SIZE: "_metadata.file_size", _TIME: "unix_millis(_metadata.file_modification_time)"}
+_OWN = {
+    _ID: f"sha2({_PATH}, 256)",
+    _FILE: _PATH,
+    _SIZE: "_metadata.file_size",
+    _TIME: "unix_millis(_metadata.file_modification_time)",
+}
 #: With it, a line that has too few or too many fields would pass.
 _WHOLE_LINES = {"spark.sql.csv.parser.columnPruning.enabled": "false"}
 #: The rows of new files come in the same commit as those of rewritten ones.
@@ -40,7 +45,7 @@ _DEFINING = ("provider", "location", "storage_properties", "serde_library", "col
 
 
 class Files(Origin):
-    own_columns = {_FILE: "string", _SIZE: "bigint", _TIME: "bigint"}  # noqa: RUF012
+    own_columns = {_ID: "string", _FILE: "string", _SIZE: "bigint", _TIME: "bigint"}  # noqa: RUF012
 
     def position(self) -> Position:
         placed = partitions.placed_elsewhere(self.lake, self.name, self._about, self._paths)
@@ -54,11 +59,12 @@ class Files(Origin):
         mirror = copy.name.sql
         if since is None or now is None or since.commit != now.commit:
             return Update(self.load(copy, now), lambda: self._count(self.name.sql, mirror), read_whole=True)
-        held = cache(partial(self._held, copy))
-        new, gone = self._listing.since(since, held)
+        new, gone = self._listing.since(since, lambda: self._held(copy))
         if not new and not gone:
             return Update()
-        rows, is_gone = self._rows(copy, new), _is_among(gone, held() if gone else ())
+        # Delta parses this condition twice, which not every path would survive.
+        is_gone = f"{_ID} IN ({_listed([hashlib.sha256(path.encode()).hexdigest() for path in gone])})"
+        rows = self._rows(copy, new)
         statement = f"INSERT INTO {mirror} {f'REPLACE WHERE {is_gone} ' if gone else ''}{rows}"
         counted = [f"({rows})", *([f"{mirror} WHERE {is_gone}"] if gone else [])]
         return Update(self._written(statement), lambda: self._count(*counted))
@@ -135,18 +141,11 @@ class Files(Origin):
         return writes.Statement(statement, _ANY_ROWS | (_WHOLE_LINES if self._is_strict else {}))
 
     def _held(self, copy: Copy) -> list[tuple[str, Stamp]]:
-        rows = self.lake.run(f"SELECT DISTINCT {', '.join(_OWN)} FROM {copy.name.sql}")
+        rows = self.lake.run(f"SELECT DISTINCT {_FILE}, {_SIZE}, {_TIME} FROM {copy.name.sql}")
         return [(path, (size, written)) for path, size, written in rows]
 
     def _count(self, *items: str) -> int:
         return sum(self.lake.run(f"SELECT count(*) FROM {item}")[0][0] for item in items)
-
-
-def _is_among(paths: Collection[str], held: Collection[tuple[str, Stamp]]) -> str:
-    """Delta skips files by the times. It parses the condition twice, which not every path would survive."""
-    times = ", ".join(sorted({str(written) for path, (_, written) in held if path in paths}))
-    digests = [hashlib.sha256(path.encode()).hexdigest() for path in paths]
-    return f"{_TIME} IN ({times}) AND sha2({_FILE}, 256) IN ({_listed(digests)})"
 
 
 def _listed(paths: Collection[str]) -> str:

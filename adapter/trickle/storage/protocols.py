@@ -44,7 +44,7 @@ class Version(Protocol):
     def bases(self) -> Mapping[str, Position]:
         """For a stream table, every table behind it as it has seen them."""
 
-    def followed(self, is_asked: bool = False) -> Version:
+    def followed(self, is_asked: bool) -> Version:
         """With its changes recorded from now on, if the table allows that. Raises `RivalError`.
 
         Unless that `is_asked` for, a table that may be someone else's is left as it is.
