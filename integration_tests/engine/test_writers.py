@@ -141,12 +141,19 @@ def test_an_index_finds_the_files_of_random_keys(shop, monkeypatch, tmp_path, ca
         assert shop.refresh().rows_inserted == 2
     assert f"1 of the 6 files of {shop.schema}.u" in caplog.text
 
+    shop.sql("delete from u where id = 1")
+    shop.sql("update u set id = 1000 where id = 0")
+    with caplog.at_level("DEBUG", "trickle"):
+        assert shop.refresh().rows_inserted == 1
+    # The file that had the key has lost it to its deletion vector.
+    assert f"1 of the 7 files of {shop.schema}.u" in caplog.text
+
     for index in tmp_path.iterdir():
         index.write_bytes(index.read_bytes()[:200])
     shop.sql("delete from u where id in (596, 598)")
     assert shop.refresh().rows_deleted == 2
     shop.sql("restore table u to version as of 1")
-    assert shop.refresh().rows_inserted == 2
+    assert shop.refresh().rows_inserted == 3
 
 
 @pytest.mark.lean

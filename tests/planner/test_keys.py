@@ -37,3 +37,13 @@ def test_the_values_of_a_shuffled_column_are_counted_from_its_repeats(distinct):
     spread = spread_of([rng.randrange(distinct) for _ in range(4096)], [0] * 4096, rows=10**7)
     assert not spread.ordered
     assert distinct / 2 <= spread.distinct <= distinct * 2
+
+
+def test_keys_that_lie_all_over_get_one_range():
+    keys = Random(1).sample(range(10**9), 2000)
+    assert cover([(key, key) for key in keys]) == [(min(keys), max(keys))]
+
+
+def test_a_random_key_that_runs_through_a_few_rows_has_many_values():
+    values = [key for key in Random(1).sample(range(10**12), 1024) for _ in range(4)]
+    assert spread_of(values, [0] * 4096, rows=4 * 10**6).distinct == 10**6

@@ -116,20 +116,48 @@ class DirectTable:
                 relation = relation.copy(index, *parts, relation.fileFormat(), relation.options(), session)
             return DataFrame(session.baseRelationToDataFrame(relation), self.lake.spark)
 
-    def read_placed(self, files: Collection[DataFile], to_the_row: bool = True) -> DataFrame:
+    def read_placed(self, files: Collection[DataFile]) -> DataFrame:
         """With the column PLACE: the file's place in `numbered`, then the row's in the file.
 
         A file's number passes for its time of modification, which Spark hands through and Delta never checks.
-        Delta numbers the rows only of a table that may have deletion vectors.
         """
         numbers = {file.path: number for number, file in enumerate(self.numbered, 1)}
         rows = self.read(
             [DataFile({**file.action, "modificationTime": numbers[file.path]}) for file in files]
         )
         file = "unix_millis(_metadata.file_modification_time) - 1"
-        row = "_metadata.row_index" if to_the_row else "0"
+        row = "_metadata.row_index" if self.numbers_rows else "0"
         with translated():
             return rows.selectExpr("*", f"shiftleft({file}, {ROW_BITS}) + {row} AS {PLACE.name}")
+
+    @derived
+    def numbers_rows(self) -> bool:
+        """Delta numbers the rows only of a table that may have deletion vectors."""
+        with active(self.lake.spark):
+            utilities = getattr(java(f"{DELTA}.commands.DeletionVectorUtils$"), "MODULE$")
+            return bool(utilities.deletionVectorsReadable(self.snapshot.protocol(), self.metadata))
+
+    def vector_of(self, add: Any) -> Any:
+        """The bitmap of the deleted rows of an `AddFile` that has any."""
+        stored = java(f"{DELTA}.deletionvectors.StoredBitmap").create(
+            add.deletionVector(), self.log.dataPath()
+        )
+        return stored.load(self.vector_store)
+
+    @derived
+    def vector_store(self) -> Any:
+        return java(f"{DELTA}.storage.dv.HadoopFileSystemDVStore")(self.log.newDeltaHadoopConf())
+
+    def not_deleted(self, file: DataFile, rows: Sequence[int]) -> Sequence[int]:
+        """Those of the `rows` of `file` that its deletion vector does not hold."""
+        if not (rows and file.action.get("deletionVector")):
+            return rows
+        with active(self.lake.spark):
+            numbers = _json().readValue(json.dumps(rows), java("java.lang.Class").forName("[J"))
+            bitmap = java(f"{DELTA}.deletionvectors.RoaringBitmapArray")()
+            bitmap.addAll(java("scala.collection.immutable.ArraySeq").unsafeWrapArray(numbers))
+            bitmap.andNot(self.vector_of(self.actions_of([file]).head()))
+            return list(json.loads(_json().writeValueAsString(bitmap.toArray())))
 
     @derived
     def numbered(self) -> Sequence[DataFile]:

@@ -79,6 +79,8 @@ def arranged(rows: Query, names: Mapping[Column, str], layout: Layout, config: C
     if key is None or layout.in_order or not layout.is_large or config.partition_by or config.cluster_by:
         return rows.stored(names)
     sort = exp.Sort(expressions=[exp.Ordered(this=node_of(key), nulls_first=True)])
+    if layout.locally:
+        return rows.select(same(rows.columns), sort=sort).stored(names)
     if layout.stride:
         # Spark's own partitioning by range would run the query twice, first for a sample.
         run = sql("x div n", x=position(key), n=max(1, int(layout.stride * _FILE_ROWS * _FILES_IN_RUN)))

@@ -19,7 +19,7 @@ from trickle.delta import writes
 from trickle.delta.commits import CHANGED_ROWS
 from trickle.delta.direct import DELTA, ROW_BITS, DirectTable
 from trickle.delta.files import DataFile
-from trickle.delta.key_index import holding
+from trickle.delta.key_index import choose
 from trickle.delta.layout import DELETION_VECTORS
 from trickle.frontier import Frontier
 from trickle.operators.interval import RecomputeError
@@ -61,7 +61,12 @@ def has_places(table: DirectTable) -> bool:
     """Whether rows can be deleted where they lie. Otherwise the files that hold them are copied."""
     has_vectors = table.table.properties.get(DELETION_VECTORS, "").lower() == "true"
     is_large = table.table.size > _COPIED_BYTES // 8
-    return has_vectors and is_large and all("numRecords" in file.statistics for file in table.files.values())
+    return (
+        has_vectors
+        and is_large
+        and table.numbers_rows
+        and all("numRecords" in file.statistics for file in table.files.values())
+    )
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class PositionWriter:
         with ExitStack() as views:
             places = edit.places
             if places is None:
-                files = holding(self.table, edit.within.sought(names) if edit.within else {})
+                files = choose(self.table, edit.within.sought(names) if edit.within else {}).files
                 if has_places(self.table):
                     view = views.enter_context(lake.shown("searched", self.table.read_placed(files)))
                     places = _doomed(edit, names, view)
@@ -108,9 +113,10 @@ class PositionWriter:
         self, edit: Edit, names: Mapping[Column, str], printer: Printer, files: Sequence[DataFile]
     ) -> list[DataFile]:
         """Those of `files` that lose rows. Only the matched columns are read."""
-        with self.table.lake.shown("searched", self.table.read_placed(files, to_the_row=False)) as view:
-            statement = printer.statement(_doomed(edit, names, view).distinct())
-            return [self.table.numbered[place >> ROW_BITS] for (place,) in self.table.lake.run(statement)]
+        with self.table.lake.shown("searched", self.table.read_placed(files)) as view:
+            statement = printer.statement(_doomed(edit, names, view))
+            numbers = f"SELECT DISTINCT shiftright({PLACE.name}, {ROW_BITS}) FROM ({statement})"
+            return [self.table.numbered[number] for (number,) in self.table.lake.run(numbers)]
 
     def _vectors_for(self, statement: str) -> list[Any]:
         """The actions that delete the rows at the places which `statement` selects."""
@@ -177,8 +183,7 @@ class PositionWriter:
         """Writes one file of deletion vectors. Each data file is removed, and added under its new vector."""
         if not found:
             return []
-        log, actions = self.table.log, []
-        store = java(f"{DELTA}.storage.dv.HadoopFileSystemDVStore")(log.newDeltaHadoopConf())
+        log, store, actions = self.table.log, self.table.vector_store, []
         id = java("java.util.UUID").fromString(str(uuid.uuid4()))
         writer = store.createWriter(
             store.generateFileNameInTable(store.pathWithFileSystem(log.dataPath()), id, "")
@@ -189,10 +194,7 @@ class PositionWriter:
             ):
                 bitmap = java(f"{DELTA}.deletionvectors.RoaringBitmapArray").readFrom(positions)
                 if file.action.get("deletionVector"):
-                    stored = java(f"{DELTA}.deletionvectors.StoredBitmap").create(
-                        add.deletionVector(), log.dataPath()
-                    )
-                    bitmap.merge(stored.load(store))
+                    bitmap.merge(self.table.vector_of(add))
                 if bitmap.cardinality() == file.statistics["numRecords"]:
                     actions += self._removed([file])
                     continue

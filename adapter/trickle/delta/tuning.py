@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from trickle.delta.key_index import MOST_LISTED
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.join import Join
 from trickle.operators.operator import Grouped, Operator, walk
@@ -23,8 +24,12 @@ _FEW_PARTITIONS = 16
 FEW_CHANGES = 250_000
 PARTITIONS = "spark.sql.shuffle.partitions"
 
-# The source of each MERGE is a checkpoint already.
-_ALWAYS = {"spark.databricks.delta.merge.materializeSource": "none"}
+_ALWAYS = {
+    # The source of each MERGE is a checkpoint already.
+    "spark.databricks.delta.merge.materializeSource": "none",
+    # Parquet skips pages by each value of a list up to this length, and otherwise by its extremes.
+    "spark.sql.parquet.pushdown.inFilterThreshold": str(MOST_LISTED),
+}
 # Adaptive execution plans again after each shuffle, also in Delta's own queries of its log.
 _FIXED_PLANS = {"spark.sql.adaptive.enabled": "false"}
 _SMALL = {**_FIXED_PLANS, PARTITIONS: "1", "spark.sql.constraintPropagation.enabled": "false"}

@@ -14,8 +14,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.functions import expr
 
 from trickle.delta.direct import DirectTable
-from trickle.delta.files import DataFile
-from trickle.delta.key_index import holding
+from trickle.delta.key_index import Choice, choose
 from trickle.delta.printer import DeltaPrinter, at_version
 from trickle.delta.source import DeltaVersion
 from trickle.delta.tuning import FEW_CHANGES, PARTITIONS, settings_for_change
@@ -55,7 +54,7 @@ class SparkWorkspace:
         self._kept: dict[str, DataFrame] = {}
         self._views: dict[tuple[TableName, int | None], _View] = {}
         self._offered: dict[TableName, Version] = {}
-        self._of_files: dict[tuple[tuple[DataFile, ...], bool], str] = {}
+        self._of_files: dict[tuple[Choice, bool], str] = {}
         self._names: list[str] = []
         #: The number of shuffle partitions to go back to, once a step turns out to be large.
         self._partitions: str | None = None
@@ -164,12 +163,15 @@ class SparkWorkspace:
         opened = _direct(table)
         if opened is None or (not (sought or placed) and table.files > _FEW_FILES):
             return by_name()
-        files = tuple(holding(opened, sought))
-        if not files or (files, placed) not in self._of_files:
-            name = self._of_files[files, placed] = self._name("table")
-            with logged(f"{name}, {len(files)} of the {table.files} files of {table.name}"), translated():
-                (opened.read_placed if placed else opened.read)(files).createOrReplaceTempView(name)
-        return self._of_files[files, placed]
+        choice = choose(opened, sought)
+        if not choice.files or (choice, placed) not in self._of_files:
+            name = self._of_files[choice, placed] = self._name("table")
+            with (
+                logged(f"{name}, {len(choice.files)} of the {table.files} files of {table.name}"),
+                translated(),
+            ):
+                choice.read(opened, placed).createOrReplaceTempView(name)
+        return self._of_files[choice, placed]
 
     def _view(self, table: Version, columns: Collection[str]) -> str:
         home = table.snapshot.name if isinstance(table, DeltaVersion) else table.name

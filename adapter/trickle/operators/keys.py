@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+from sqlglot import exp
+
 from trickle.operators.ranges import Range, cover, has_ranges, in_ranges, position
-from trickle.syntax.expressions import Operand, all_of, call, sql
+from trickle.syntax.expressions import Operand, all_of, call, node_of, sql
 from trickle.syntax.nodes import Column, Node
 from trickle.syntax.query import Query
 from trickle.syntax.types import BIGINT, INT, DataType
@@ -83,6 +85,11 @@ class KeySet:
         ((hashes,),) = self._fetch(self.rows.group((), {_HASHES: call("collect_set", hashed(column))}))
         return list(hashes)
 
+    def with_hashes(self, column: Column, hashes: Collection[int]) -> list[str]:
+        """The values of a `column` of text that are `hashed` to one of those."""
+        is_wanted = exp.In(this=hashed(column), expressions=[*map(node_of, hashes)])
+        return sorted({value for (value,) in self._fetch(self.rows.where(is_wanted).pick([column]))})
+
     def _ranges(self, column: Column) -> list[Range] | None:
         """A few ranges that hold all its `spans`."""
         spans = self.spans(column)
@@ -111,6 +118,8 @@ class Sought:
     or_null: bool
     #: Gives each value `hashed`; None if they are too many.
     hashes: Callable[[], Sequence[int] | None] = lambda: None
+    #: Gives the values that have one of some hashes.
+    with_hashes: Callable[[Collection[int]], Sequence[str]] = lambda hashes: ()
 
     def __deepcopy__(self, memo: object) -> Sought:
         return self
@@ -178,7 +187,11 @@ class Within:
         """By the `names` that its columns have in a table."""
         return {
             names[column]: Sought(
-                column.type, spans, key in self.keys.nullable, partial(self.keys.hashes, key)
+                column.type,
+                spans,
+                key in self.keys.nullable,
+                partial(self.keys.hashes, key),
+                partial(self.keys.with_hashes, key),
             )
             for column, key in self._bounded
             if (spans := self.keys.spans(key)) is not None

@@ -15,6 +15,8 @@ from trickle.syntax.types import DataType
 MOST_RANGES = 24
 #: A gap narrower than this share of all the keys' span is unlikely to hold a whole file.
 _NARROWEST_GAP = 1 / 400
+#: Ranges that leave out less of that span than this are not worth testing.
+_LEAST_SKIPPED = 1 / 4
 #: For a type, the length of a day among its positions, and the least of them.
 _CALENDARS = {"date": (1, -(1 << 31)), "timestamp": (86_400_000_000, -(1 << 63))}
 _DAYS_TO_1900 = -25_567
@@ -68,6 +70,8 @@ def cover(spans: Sequence[Range]) -> list[Range]:
     gaps = {at: number(spans[at][0]) - number(spans[at - 1][1]) for at in range(1, len(spans))}
     narrowest = max(1, (number(last) - number(first)) * _NARROWEST_GAP)
     wide = sorted((at for at, gap in gaps.items() if gap > narrowest), key=gaps.__getitem__, reverse=True)
+    if sum(gaps[at] for at in wide[: MOST_RANGES - 1]) < (number(last) - number(first)) * _LEAST_SKIPPED:
+        wide = []
     starts = [0, *sorted(wide[: MOST_RANGES - 1])]
     return [(spans[start][0], spans[end - 1][1]) for start, end in zip(starts, [*starts[1:], 0], strict=True)]
 

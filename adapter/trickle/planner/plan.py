@@ -182,9 +182,12 @@ class _Planner:
     def _target(self, rule: Rule, purpose: str, identity: str) -> Target:
         root, estimates = rule.root, self._estimates
         rows, sort = estimates.rows(root), sort_column(root, rule.key.columns, estimates)
-        # Sorting by random text would lose the order in which rows came, and changes would hit every file.
-        if sort is None or (sort.type.kind == "string" and not estimates.skips(root, sort, by_order=True)):
+        is_random = sort and sort.type.kind == "string" and not estimates.skips(root, sort, by_order=True)
+        # Sorting by random text would lose the order in which rows came, unless a shuffle has lost it anyway.
+        if sort is None or (is_random and root.row_wise):
             return Target(rule, purpose, identity, Layout(rows))
+        if is_random:
+            return Target(rule, purpose, identity, Layout(rows, sort, locally=True))
         stride = estimates.gap(root, sort) * (estimates.distinct(root, sort) or 0) / max(rows, 1)
         return Target(
             rule,

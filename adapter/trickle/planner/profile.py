@@ -74,8 +74,10 @@ def spread_of(values: Sequence[Any], files: Sequence[object], rows: int) -> Spre
     elif ordered:
         distinct = seen * rows // taken
     else:
-        # As with birthdays, the number of repeats in a sample tells how many values there are.
-        distinct = min(rows, max(seen, seen * len(known) // (2 * (len(known) - seen) + 1)))
+        # As with birthdays, the number of repeats in a sample tells how many values there are. A value
+        # that goes on from one row to the next, as an order's key does through its lines, is drawn once.
+        draws = len(known) - sum(a == b for a, b in steps)
+        distinct = min(rows * draws // len(known), max(seen, seen * draws // (2 * (draws - seen) + 1)))
     if not known or isinstance(known[0][1], str):
         return Spread(distinct, ordered)
     if ordered:

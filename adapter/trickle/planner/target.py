@@ -33,6 +33,8 @@ class Layout:
     stride: float = 0
     #: Whether its query gives the rows in that order by itself.
     in_order: bool = False
+    #: Whether each task sorts only the rows that it has, so that every file may hold any key.
+    locally: bool = False
 
     @property
     def is_large(self) -> bool:
