@@ -8,7 +8,12 @@ WORKERS := --numprocesses auto --dist worksteal
 # The suites that run again under each other writer.
 WRITTEN := $(addprefix integration_tests/,engine/test_cases.py engine/test_random_queries.py safety/test_crashes.py)
 
-.PHONY: setup demo test test-sample test-all lint format lock
+# The lock file has the latest Spark. Each of these gets an environment of its own.
+OLDER := 4.0 4.1
+END_TO_END := integration_tests/dbt_projects -m smoke
+ON_OLDER := $(addprefix integration_tests/,sql engine/test_cases.py engine/test_writers.py sources)
+
+.PHONY: setup demo test test-older test-sample test-all lint format lock
 
 setup: $(READY)
 
@@ -28,6 +33,20 @@ test: $(READY)
 	$(BIN)/pytest tests $(WORKERS) -m "not sample"
 	$(BIN)/pytest integration_tests -m smoke
 
+.PRECIOUS: .venv/spark-%/.ready
+.venv/spark-%/.ready: pyproject.toml requirements-dev.lock | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	grep -v '^\(pyspark\|py4j\)==' requirements-dev.lock | $(BIN)/uv pip install --quiet \
+		--python $(@D)/bin/python --requirement - --editable . 'pyspark==$*.*'
+	touch $@
+
+test-spark-%: .venv/spark-%/.ready
+	$(<D)/bin/pytest -p no:cacheprovider $(TESTS)
+
+test-older: TESTS ?= $(END_TO_END)
+test-older:
+	$(MAKE) --jobs 2 $(addprefix test-spark-,$(OLDER)) TESTS='$(TESTS)'
+
 test-sample: $(READY)
 	$(BIN)/pytest tests $(WORKERS) -m sample
 	$(BIN)/pytest integration_tests $(SPARKS) -m "sample and not smoke"
@@ -37,6 +56,9 @@ test-all: $(READY)
 	$(BIN)/pytest integration_tests $(SPARKS) --resume
 	$(BIN)/pytest $(WRITTEN) $(SPARKS) --resume --writer merge
 	$(BIN)/pytest $(WRITTEN) $(SPARKS) --resume --writer turns
+	$(BIN)/pytest integration_tests/engine/test_cases.py $(SPARKS) --resume --no-feed
+	$(MAKE) test-older
+	$(MAKE) test-older TESTS='$(ON_OLDER)'
 
 lint: $(READY)
 	$(BIN)/ruff check .

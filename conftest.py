@@ -20,7 +20,7 @@ class Passed:
     def __init__(self, config):
         listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         names = subprocess.run(listed, cwd=config.rootpath, capture_output=True, check=True, text=True).stdout
-        code = hashlib.sha256(config.getoption("writer", "").encode())
+        code = hashlib.sha256(repr([config.getoption(each, "") for each in ("writer", "no_feed")]).encode())
         for path in filter(Path.is_file, map(config.rootpath.joinpath, sorted(names.split("\0")))):
             code.update(f"{path.relative_to(config.rootpath)}\0".encode() + path.read_bytes())
         self._file = config.cache.mkdir("resume") / code.hexdigest()

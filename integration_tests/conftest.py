@@ -6,6 +6,7 @@ import logging
 import pytest
 
 import trickle
+from integration_tests.sources.postgres import DRIVER, running
 from trickle.delta import direct, positions, sampling, table
 from trickle.delta.snapshot import Snapshot
 from trickle.planner import target
@@ -44,6 +45,8 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def engine(tmp_path_factory, request):
     conf = FAST | (_OPTIMIZING if len(request.session.items) > _MANY_TESTS else {})
+    if any("postgres" in item.fixturenames for item in request.session.items):
+        conf["spark.jars.packages"] = DRIVER
     with trickle.connect(warehouse=tmp_path_factory.getbasetemp() / "warehouse", spark_conf=conf) as engine:
         yield engine
 
@@ -52,6 +55,12 @@ def engine(tmp_path_factory, request):
 def warehouse(engine, tmp_path_factory):
     """The folder that `engine` runs on. Whatever opens it in this process shares the JVM."""
     return tmp_path_factory.getbasetemp() / "warehouse"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running() as server:
+        yield server
 
 
 @pytest.fixture

@@ -1,58 +1,41 @@
-"""Tables in an S3 bucket, served by SeaweedFS on the loopback. Hadoop's S3 jars are about 700 MB."""
+"""Tables and files in an S3 bucket."""
 
-import json
 import shutil
-import subprocess
-from pathlib import Path
 
-import pyspark
 import pytest
 
-from integration_tests.deployments.shop import SMALL, Shop, free_port, serving
-
-SECRET = "not-for-any-log"
-KEYS = {"name": "dbt", "credentials": [{"accessKey": "dbt", "secretKey": SECRET}], "actions": ["Admin"]}
+import trickle
+from integration_tests.deployments.object_store import SECRET, bucket
+from integration_tests.deployments.shop import SMALL, Shop
 
 
 @pytest.fixture
-def endpoint(tmp_path):
+def conf(tmp_path):
     if not shutil.which("weed"):
         pytest.skip("needs SeaweedFS's `weed` on the PATH")
-    (tmp_path / "keys.json").write_text(json.dumps({"identities": [KEYS]}))
-    ports = {
-        f"{part}.port{kind}": free_port()
-        for part in ("master", "volume", "filer", "s3")
-        for kind in ("", ".grpc")
-    }
-    command = [
-        *("weed", "server", "-s3", "-s3.config=keys.json", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
-        *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=32", "-s3.port.iceberg=0"),
-        *(f"-{option}={port}" for option, port in ports.items()),
-    ]
-    with serving(command, ports["s3.port"], tmp_path / "weed.log"):
-        shell = ["weed", "shell", f"-master=127.0.0.1:{ports['master.port']}.{ports['master.port.grpc']}"]
-        subprocess.run(shell, input="s3.bucket.create -name lake", text=True, check=True, timeout=60)
-        yield f"http://127.0.0.1:{ports['s3.port']}"
+    with bucket(tmp_path) as settings:
+        yield SMALL | settings
 
 
-def test_the_main_job_runs_with_no_table_on_the_disk(endpoint, tmp_path):
-    (hadoop,) = Path(pyspark.__file__).parent.glob("jars/hadoop-client-api-*.jar")
-    s3 = {
-        "endpoint": endpoint,
-        "endpoint.region": "us-east-1",
-        "path.style.access": True,
-        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-        "access.key": "dbt",
-        "secret.key": SECRET,
-    }
-    conf = SMALL | {
-        "spark.jars.packages": f"org.apache.hadoop:hadoop-aws:{hadoop.stem.rpartition('-')[2]}",
-        "spark.sql.warehouse.dir": "s3a://lake/warehouse",
-        **{f"spark.hadoop.fs.s3a.{key}": value for key, value in s3.items()},
-    }
+def test_the_main_job_runs_with_no_table_on_the_disk(conf, tmp_path):
     shop = Shop(tmp_path / "shop", spark_conf=conf)
 
     shop.check_main_job()
 
     assert not list(shop.root.rglob("_delta_log"))
     assert not shop.files_with(SECRET)
+
+
+def test_a_folder_of_files_is_followed(conf, tmp_path):
+    folder, done = "s3a://lake/raw files", []
+    with trickle.connect(tmp_path / "warehouse", spark_conf=conf) as engine:
+        for ids, mode in (((0, 2), "append"), ((2, 3), "append"), ((1, 4), "overwrite"), ((0, 0), "ignore")):
+            engine.spark.range(*ids, 1, 1).write.parquet(folder, mode)
+            done.append(engine.create_or_replace("m", f"select id from parquet.`{folder}`"))
+
+    assert [(each.action, each.rows_inserted, each.rows_deleted) for each in done] == [
+        ("FULL", 2, 0),
+        ("DIFFERENTIAL", 1, 0),
+        ("DIFFERENTIAL", 1, 1),
+        ("NO_DATA", 0, 0),
+    ]

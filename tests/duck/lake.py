@@ -11,6 +11,7 @@ import duckdb
 
 from tests.duck.catalog import SCHEMA, DuckCatalog
 from tests.duck.dialect import MACROS, DuckPrinter, duck_type, spark_type
+from tests.duck.kinds import KINDS, with_feed
 from tests.duck.store import analysed
 from tests.duck.stream_table import DuckStreamTable
 from trickle.errors import Code, TrickleError
@@ -39,6 +40,8 @@ class DuckLake:
     def __init__(self, seed=0):
         self.rng = Random(seed)
         self.versions = Counter()
+        #: How each source shows its changes, if not by a feed.
+        self.kinds, self._kind_rng = {}, Random(seed)
         #: The share of the tables that a refresh takes for small.
         self.share_small = 0
         #: For each table, the versions that deleted rows.
@@ -69,6 +72,9 @@ class DuckLake:
         if rows:
             self.execute(f"insert into {name} values {_values(rows)}")
 
+    def draw_kind(self, name):
+        self.kinds[name] = self._kind_rng.choice(KINDS)
+
     def create_table(self, name, columns, feed=True):
         listed = ", ".join(f'"{column}" {duck_type(type)}' for column, type in columns.items())
         self.execute(f"create temp table {name} ({listed})")
@@ -89,6 +95,7 @@ class DuckLake:
     def change(self, name, inserted=(), deleted=()):
         """One commit. Each deleted row takes one copy away."""
         rows = self.query(f"select * from {name}")
+        deleted, inserted = self.kinds.get(name, with_feed)(self._kind_rng, rows, inserted, deleted)
         for row in deleted:
             rows.remove(row)
         version = self.commit(name, deletes=bool(deleted))

@@ -69,6 +69,7 @@ def create_sources(scenario: Scenario, lake: DuckLake) -> None:
     lake.today = scenario.today
     for source in scenario.sources:
         lake.create(source.name, dict(source.columns), list(source.rows))
+        lake.draw_kind(source.name)
         if "time travel" in scenario.constructs:
             lake.keep_first_version(source.name)
     for name, text in scenario.views.items():

@@ -19,7 +19,6 @@ def test_a_profile_that_names_a_server_never_gets_a_local_warehouse(method):
     ("settings", "message"),
     [
         ({"schema": None}, "needs a `schema`"),
-        ({"database": "other"}, "Remove `database`"),
         ({"remote": "sc://lake.invalid", "warehouse": "w"}, "cannot be combined"),
         ({"remot": "sc://lake.invalid"}, "Did you mean `remote`"),
         ({"spark_conf": "a=b"}, "is not of type 'object'"),
@@ -59,3 +58,8 @@ def test_what_dbt_prints_holds_no_secret(url):
 
     assert shown["remote"] == "sc://lake.invalid"
     assert "secret" not in str(shown)
+
+
+def test_database_is_the_default_catalog():
+    assert credentials(database="lake").settings["spark.sql.defaultCatalog"] == "lake"
+    assert "spark.sql.defaultCatalog" not in credentials(database="same", schema="same").settings

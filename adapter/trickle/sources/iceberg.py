@@ -136,4 +136,4 @@ class Iceberg(Compared):
             return copy.view(self.lake.spark.read.options(**options).table(table))
 
     def _part(self, name: str) -> str:
-        return quote_name(self.name.catalog or "spark_catalog", self.name.schema, self.name.table, name)
+        return quote_name(*self.name.parts, name)

@@ -44,8 +44,9 @@ class TrickleCredentials(SparkCredentials):
     def __post_init__(self) -> None:
         if not self.schema:
             raise DbtRuntimeError("The profile needs a `schema`, such as `schema: analytics`.")
-        if self.database not in (None, self.schema):
-            raise DbtRuntimeError("On Spark a database is a schema. Remove `database` from the profile.")
+        if self.database and self.database != self.schema:
+            # So it is also the catalog of each model, source and macro that names none.
+            self.spark_conf = {"spark.sql.defaultCatalog": self.database, **self.spark_conf}
         self.database = None
         if self.remote and (self.master or self.warehouse):
             raise DbtRuntimeError(

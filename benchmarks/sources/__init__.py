@@ -1,0 +1,1 @@
+"""Refreshes over sources that have no change feed."""
