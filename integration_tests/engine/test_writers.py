@@ -182,3 +182,16 @@ def test_one_scan_reads_a_feed_of_updates_and_appends_beside_deletions_by_vector
     shop.sql("insert into t values (7, 0, 70)")
     done = shop.refresh()
     assert (done.action, done.rows_inserted, done.rows_deleted) == ("DIFFERENTIAL", 2, 4)
+
+
+def test_the_readers_of_a_source_share_one_read_of_its_feed(shop, caplog):
+    queries = {"m": "select id from t", "second": "select g, v from t", "third": "select id, v from t"}
+    for name, query in queries.items():
+        shop.deploy(query, name)
+
+    for id in (1, 2):
+        shop.sql(f"delete from t where id = {id}")
+        caplog.clear()
+        with caplog.at_level("DEBUG", "trickle"):
+            assert [shop.refresh(name).rows_deleted for name in queries] == [1, 1, 1]
+        assert caplog.text.count("for all its readers") == 1

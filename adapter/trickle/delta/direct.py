@@ -40,7 +40,7 @@ _UNUSUAL = re.compile(r'(?<!var)char\(|"void"|"name":"_metadata"', re.IGNORECASE
 _MOST_COMMITS, _MOST_FILES = 200, 100_000
 #: How much of a row's PLACE is its number in its file.
 ROW_BITS = 40
-_KIND, _MOST_SCANS = "_change_type", 2
+KIND, _MOST_SCANS = "_change_type", 2
 #: The time of modification that marks a file of inserted rows among those of a feed.
 _APPENDED = 2
 
@@ -112,7 +112,7 @@ class DirectTable:
             index = maker.of(session, self.actions_of(files), self.log, self.snapshot)
             relation = self.log.buildHadoopFsRelationWithFileIndex(self.snapshot, index, option(), False)
             if with_kind:
-                parts = relation.partitionSchema(), relation.dataSchema().add(_KIND, "string"), option()
+                parts = relation.partitionSchema(), relation.dataSchema().add(KIND, "string"), option()
                 relation = relation.copy(index, *parts, relation.fileFormat(), relation.options(), session)
             return DataFrame(session.baseRelationToDataFrame(relation), self.lake.spark)
 
@@ -168,17 +168,17 @@ class DirectTable:
 
         Each scan has a fixed cost, so the commits that list their changes as whole files share one.
         """
-        if is_redefined or _KIND in self.stored_names or len(versions) > _MOST_COMMITS:
+        if is_redefined or KIND in self.stored_names or len(versions) > _MOST_COMMITS:
             return self._feed_by_delta(versions, is_redefined)
         listed = {version: _changed_files(self._actions(version)) for version in versions}
         others = [[*run] for is_other, run in groupby(versions, lambda at: listed[at] is None) if is_other]
         if len(others) > _MOST_SCANS:
             return self._feed_by_delta(versions, False)
         is_appended = f"unix_millis(_metadata.file_modification_time) = {_APPENDED}"
-        kind = expr(f"CASE WHEN {is_appended} THEN 'insert' ELSE {_KIND} END")
+        kind = expr(f"CASE WHEN {is_appended} THEN 'insert' ELSE {KIND} END")
         with translated():
             rows = self.read([file for each in listed.values() for file in each or ()], with_kind=True)
-            rows = rows.withColumn(_KIND, kind)
+            rows = rows.withColumn(KIND, kind)
             for run in others:
                 more = self._feed_by_delta(run, False)
                 rows = rows.unionByName(more.drop("_commit_version", "_commit_timestamp"))

@@ -14,6 +14,7 @@ from trickle.delta.feed import feed_of, read_feed
 from trickle.delta.file_changes import FileChanges
 from trickle.delta.printer import at_version
 from trickle.delta.sampling import profile
+from trickle.delta.shared_feed import shared_feed
 from trickle.delta.snapshot import FEED, Snapshot, snapshot
 from trickle.delta.spared import bearing_on, feed_settings, only_of
 from trickle.delta.stored import Stored
@@ -33,6 +34,8 @@ from trickle.storage.values import Gap, Logged, RivalError
 
 _log = logging.getLogger(__name__)
 
+#: A change of more rows than this is read by each of its readers, and not kept for the next.
+_MOST_SHARED = 500_000
 # The feed passes through Java objects, and the older classes lack ten days of October 1582.
 _WHOLE_CALENDAR = {"spark.sql.datetime.java8API.enabled": "true"}
 
@@ -118,7 +121,7 @@ class DeltaVersion:
         """The feed may have been off or vacuumed, and Delta can lose rows in some MERGEs."""
         bearing, settings = bearing_on(self.snapshot, commits, used), feed_settings(self.snapshot, versions)
         try:
-            with self._lake.configured(settings), self._feed(versions, commits) as item:
+            with self._lake.configured(settings), self._feed(versions, bearing, used) as item:
                 appended, item = all(c.actions.only_adds for c in bearing), only_of(item, commits, bearing)
                 found = read_feed(steps, self.name, used, item, appended, exact=self.direct is not None)
             if not self._adds_up(commits, found.gain):
@@ -159,14 +162,17 @@ class DeltaVersion:
             and not any(commit.changes_data for commit in commits if commit.version <= (late.version or 0))
         )
 
-    def _feed(self, versions: range, commits: list[Commit]) -> AbstractContextManager[str]:
-        """A FROM item."""
+    def _feed(self, versions: range, bearing: list[Commit], used: Used) -> AbstractContextManager[str]:
+        """A FROM item. It tells each row's commit unless all that changed data are `bearing`."""
         if self.direct is None:
             return self._named_feed(versions)
-        is_redefined = any(
-            commit.actions.outline for commit in self.snapshot.since(versions[0] - 1) or commits
-        )
-        return self._lake.shown("feed", self.direct.feed(versions, is_redefined))
+        since = self.snapshot.since(versions[0] - 1) or bearing
+        is_whole = sum(commit.changes_data for commit in since if commit.version in versions) == len(bearing)
+        if not is_whole or any(commit.actions.outline for commit in since):
+            return self._lake.shown("feed", self.direct.feed(versions, is_redefined=True))
+        if sum(commit.rows for commit in bearing) > _MOST_SHARED:
+            return self._lake.shown("feed", self.direct.feed(versions, is_redefined=False))
+        return shared_feed(self.direct, versions, used)
 
     @contextmanager
     def _named_feed(self, versions: range) -> Iterator[str]:
