@@ -29,7 +29,7 @@ def test_only_a_change_of_meaning_rebuilds(shop):
 
     edited = shop.deploy("select r.ID as id, v from recent r where v >= 20")
     assert outcome(edited) == ("REINITIALIZE", 0, 1)
-    assert "20" in edited.reason
+    assert edited.reason == "the filter changed"
     shop.sql("create or replace view recent as select * from t where id > 2")
     viewed = shop.refresh()
     assert outcome(viewed) == ("REINITIALIZE", 0, 1)
@@ -47,9 +47,9 @@ def test_new_columns_and_a_new_layout_keep_comments_and_history(shop):
 
     migrated = shop.deploy("select id as n, g, v as `net (v)` from t")
     assert migrated.action == "REINITIALIZE"
-    assert (
-        "columns added: g, net (v); columns removed: total; columns retyped: n from bigint to int"
-        in migrated.reason
+    assert migrated.reason == (
+        "added the columns g, net (v); dropped the column total; changed the column n from bigint to int; "
+        "a grouping was removed"
     )
     assert (shop.detail()["description"], shop.sql("describe m")[0]["comment"], shop.stages()) == (
         "kept",

@@ -129,7 +129,7 @@ def test_a_new_column_under_a_star_and_a_lost_one(shop):
     shop.source()
     shop.deploy("select * from t where g = 0")
     shop.sql("alter table t add column note string")
-    assert "columns added: note" in shop.refresh().reason
+    assert "added the column note" in shop.refresh().reason
 
     shop.sql("create or replace table t as select 1 as id")
     with pytest.raises(TrickleError, match="`g`"):

@@ -16,7 +16,7 @@ MODEL = "model"
 READERS = {"near": MODEL, "beside": MODEL, "far": "near"}
 
 _SIDES = ("a.k", "a.v", "b.k", "b.v")
-_LATEST = "row_number() over (partition by k order by v is null)"
+_TIED = "select k, v % 2 as a, -v as b, v as c from t0"
 _TOTALS = "select k, sum(v) as s, count(*) as n from t0 group by k"
 #: A query around its SELECT list, and the integers that the list may use. Some have ties.
 _FRAMES = (
@@ -30,8 +30,11 @@ _FRAMES = (
     ("select {} from t0 a full join t1 b on a.v = b.v", _SIDES),
     ("select {0} from t0 union all select {0} from t1", ("k", "v", "k - v")),
     ("select {} from t0", ("k", "v", "rank() over (order by v)", "sum(v) over (partition by k)")),
-    (f"select {{}} from t0 qualify {_LATEST} = 1", ("k", "-v", "v % 2")),
-    ("select {} from (select * from t0 order by k is null limit 3) q", ("k", "-v", "-k")),
+    (
+        f"select {{}} from ({_TIED}) q qualify row_number() over (partition by k order by k) = 1",
+        ("a", "b", "c"),
+    ),
+    (f"select {{}} from ({_TIED} order by k is null limit 3) q", ("a", "b", "c")),
     (
         f"select {{}} from t1 a left join ({_TOTALS}) b on a.v = b.k",
         ("a.k", "a.v", "b.s", "b.n"),

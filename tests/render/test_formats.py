@@ -81,3 +81,9 @@ def test_on_a_terminal_a_wide_table_is_narrowed_and_says_what_it_left_out():
 
     assert (max(map(len, text.splitlines())) <= 100, text.count("word")) == (True, 80)
     assert text.endswith("Left out for width: estimated_seconds, initiated_by.")
+
+
+def test_a_piped_table_is_as_wide_as_columns_says(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+
+    assert max(map(len, render(Refresh, DONE, Format.TABLE).splitlines())) <= 60

@@ -61,7 +61,7 @@ def health(tables: Sequence[tuple[Stored, Status]], feeds: Iterable[Check]) -> l
         _check(
             "full_refreshes",
             Severity.WARN,
-            (f"{s.table}: {s.reason}" for t, s in tables if s.reason and not _is_chosen(t)),
+            (f"{s.table}: {s.reason}" for t, s in tables if s.effective_mode == "FULL" and not _is_chosen(t)),
             "no table recomputes against its mode",
         ),
         _check(

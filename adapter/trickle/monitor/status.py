@@ -32,7 +32,7 @@ def status_of(
         status=status_word(table, standing),
         refresh_mode=config.refresh_mode,
         effective_mode="FULL" if reason else "DIFFERENTIAL",
-        reason=reason,
+        reason=reason or (table.frontier.ticks if table.frontier else None),
         last_action=last.action if last else None,
         last_refresh_at=refreshed,
         pending_sources=tuple(waits),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 
-from trickle.frontier import Frontier
+from trickle.frontier import Frontier, Lineage
+from trickle.planner.lineage import TIES, WINDOW
 from trickle.records import Cause
 from trickle.storage.compiled import Compiled
 from trickle.storage.definition import Definition
@@ -14,28 +15,33 @@ from trickle.storage.protocols import Table
 from trickle.storage.values import Reason
 from trickle.syntax.tokens import words
 
-_SHOWN_WORDS = 6
+_MOST_CAUSES, _MOST_NAMES = 3, 8
 
 
 def redefinition(table: Table, new: Compiled) -> Reason | None:
     """None if the rows of the stream table `table` stand under `new`."""
-    if table.frontier and table.frontier.fingerprint != new.fingerprint:
-        causes = [*_causes(table.definition, table.frontier, new)]
+    old, frontier = table.definition, table.frontier
+    if frontier and frontier.fingerprint != new.fingerprint:
         before, after = (
             {name.lower(): type.stored.sql for name, type in schema}
             for schema in (table.columns(), new.schema)
         )
-        said = causes[:3] or ["what the query reads has changed its shape"]
-        return Reason(Cause.REDEFINED, "; ".join([*said, *_column_changes(before, after)]))
-    if table.definition and table.definition.layout != new.definition.layout:
+        said = [*_causes(old, frontier, new)][:_MOST_CAUSES]
+        steps = [*_step_edits(frontier.lineage, new.lineage)]
+        is_edited = old and words(old.query) != words(new.definition.query)
+        is_traced = frontier.lineage and new.lineage
+        columns = [*_column_edits(before, after, frontier.lineage, new.lineage)]
+        if is_edited and not (is_traced and (steps or columns)):
+            said.insert(0, "the query changed")
+        text = "; ".join([*said, *columns, *steps])
+        return Reason(Cause.REDEFINED, text or "what the query reads has changed its shape")
+    if old and old.layout != new.definition.layout:
         return Reason(Cause.LAYOUT, "partition_by, cluster_by or location_root changed")
     return None
 
 
 def _causes(old: Definition | None, frontier: Frontier, new: Compiled) -> Iterator[str]:
     definition = new.definition
-    if old and (edit := _first_edit(words(old.query), words(definition.query))):
-        yield f"the query changed: {edit}"
     if old and old.config.audit_columns != definition.config.audit_columns:
         yield "audit_columns changed"
     both = (old.settings, definition.settings) if old else ({}, {})
@@ -59,23 +65,55 @@ def _causes(old: Definition | None, frontier: Frontier, new: Compiled) -> Iterat
                 yield f"{table}.{column} changed from {was[column]} to {type.sql}"
 
 
-def _first_edit(old: list[str], new: list[str]) -> str | None:
-    at = next((n for n, (a, b) in enumerate(itertools.zip_longest(old, new)) if a != b), None)
-    if at is None:
-        return None
-    start = max(0, at - 2)
-    was, now = (" ".join(text[start : start + _SHOWN_WORDS])[:80] for text in (old, new))
-    return f"«{was}» is now «{now}»"
+def _step_edits(old: Lineage | None, new: Lineage | None) -> Iterator[str]:
+    """What decides which rows there are. A step's digest covers those before it, so the first one tells."""
+    if not (old and new):
+        return
+    came, went = ([name for name in a.sources if name not in b.sources] for a, b in ((new, old), (old, new)))
+    if came and went:
+        yield f"it reads {_listed(came)} in place of {_listed(went)}"
+    elif came or went:
+        yield f"it {'now' if came else 'no longer'} reads {_listed(came or went)}"
+    elif old.sources != new.sources:
+        yield "it reads its sources in other places"
+    if old.rows == new.rows:
+        return
+    had, has = (Counter(step.partition(":")[0] for step in each.steps) for each in (old, new))
+    counted = [kind for kind in had | has if had[kind] != has[kind] and kind not in (WINDOW, TIES)]
+    yield from (f"a {kind} was {'added' if has[kind] > had[kind] else 'removed'}" for kind in counted)
+    first = next((step.partition(":")[0] for step in new.steps if step not in old.steps), None)
+    if first and not counted:
+        article = "the" if has[first] == 1 else "a"
+        yield (
+            "other columns now decide between rows that tie"
+            if first == TIES
+            else f"{article} {first} changed"
+        )
 
 
-def _column_changes(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[str]:
-    for label, names in (("added", after.keys() - before), ("removed", before.keys() - after)):
+def _column_edits(
+    before: Mapping[str, str], after: Mapping[str, str], old: Lineage | None, new: Lineage | None
+) -> Iterator[str]:
+    """`before` and `after` have the columns' types."""
+    # Over other rows, the digests tell nothing about the columns themselves.
+    was, now = (old.columns, new.columns) if old and new and old.rows == new.rows else ({}, {})
+    added, dropped = [n for n in after if n not in before], [n for n in before if n not in after]
+    for name in [*dropped]:
+        if heir := next((each for each in added if name in was and now.get(each) == was[name]), None):
+            yield f"renamed the column {name} to {heir}"
+            added.remove(heir)
+            dropped.remove(name)
+    shared = [name for name in after if name in before]
+    redefined = [name for name in shared if before[name] == after[name] and was.get(name) != now.get(name)]
+    for deed, names in (("added", added), ("dropped", dropped), ("redefined", redefined)):
         if names:
-            yield f"columns {label}: {', '.join(sorted(names))}"
-    retyped = [
-        f"{name} from {before[name]} to {type}"
-        for name, type in after.items()
-        if before.get(name, type) != type
-    ]
-    if retyped:
-        yield f"columns retyped: {', '.join(retyped)}"
+            yield f"{deed} the column{'s' * (len(names) > 1)} {_listed(names)}"
+    for name in [name for name in shared if before[name] != after[name]][:_MOST_NAMES]:
+        yield f"changed the column {name} from {before[name]} to {after[name]}"
+    if shared != [name for name in before if name in after]:
+        yield "reordered the columns"
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join([*names][:_MOST_NAMES]) + more

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from datetime import datetime
@@ -42,11 +43,17 @@ def render(
     rows = [asdict(record) for record in records]
     match format:
         case Format.TABLE:
-            return as_table(names, rows, width)
+            return as_table(names, rows, width or _asked_width())
         case Format.JSON:
             return _json(rows)
         case Format.CSV:
             return as_csv(names, rows)
+
+
+def _asked_width() -> int | None:
+    """Output that is piped has no terminal to measure."""
+    columns = os.environ.get("COLUMNS", "")
+    return int(columns) if columns.isdecimal() else None
 
 
 def as_csv(names: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
