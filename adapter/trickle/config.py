@@ -193,6 +193,7 @@ class Config(Options):
     partition_by: tuple[str, ...] = option((), _NAMES)
     cluster_by: tuple[str, ...] = option((), _NAMES)
     location_root: str | None = option(None, TEXT)
+    renamed_from: str | None = option(None, TEXT)
     tblproperties: Mapping[str, str] = option({}, _PROPERTIES)
 
     def __post_init__(self) -> None:

@@ -132,7 +132,7 @@ class Status:
     #: last refresh failed).
     status: str
     refresh_mode: str
-    #: DIFFERENTIAL, or FULL when every refresh recomputes; `reason` then says why.
+    #: DIFFERENTIAL, or FULL when every refresh recomputes. `reason` says why, or when the clock makes it.
     effective_mode: str
     reason: str | None
     last_action: Action | None
@@ -301,18 +301,30 @@ class Impact:
     """What deploying a query would do."""
 
     table: str
-    #: CREATE, REBUILD, REFRESH; ADOPT for a name that is not a stream table's yet, RELEASE for one that
-    #: would no longer be, or FAIL for a query that Spark or its `refresh_mode` refuses.
+    #: CREATE, REBUILD, REFRESH, RENAME; ADOPT for a name that is not a stream table's yet, RELEASE for one
+    #: that would no longer be, ORPHAN for one whose model is gone, or FAIL for a query that Spark or its
+    #: `refresh_mode` refuses.
     change: str
     incremental: bool
     #: None where there is no stream table to compare with.
     was_incremental: bool | None
-    method: Method
+    #: None for an ORPHAN.
+    method: Method | None
     reason: str | None
     #: The size of the sources that a build would read.
     source_bytes: int
     downstream: tuple[str, ...]
     reads_itself: bool = False
+    #: For an edit: those `downstream` that read something which it may change, and the others.
+    recomputes: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()
+
+
+#: What is said of a stream table whose model is gone.
+ORPHANED = (
+    "its model is gone, and it is still kept up. If the model has a new name, give that one `renamed_from`; "
+    "otherwise drop the table with `dbt run-operation trickle_prune --args '{dry_run: false}'`"
+)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import click
 
 from trickle.cli.context import Context, command
 from trickle.errors import Code, TrickleError
-from trickle.records import Impact, Method
+from trickle.records import ORPHANED, Impact, Method
 
 if TYPE_CHECKING:
     from trickle.cli.projects import Project
@@ -69,3 +69,7 @@ def _impacts(engine: Engine, project: Project) -> Iterator[Impact]:
             reason = f"its model is now materialized as {materialized}"
             found = replace(found, change="RELEASE", incremental=False, method=Method.FULL, reason=reason)
         yield found
+    for table in project.orphans(engine):
+        (status,) = engine.status(table)
+        incremental = status.effective_mode != "FULL"
+        yield Impact(table, "ORPHAN", incremental, None, None, ORPHANED, 0, ())

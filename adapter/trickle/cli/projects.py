@@ -49,6 +49,10 @@ class Project:
         """Each model's table, materialization, query and configs."""
         yield from self._on_disk.compiled_models()
 
+    def orphans(self, engine: object) -> list[str]:
+        """The stream tables whose model is gone."""
+        return list(self._on_disk.orphans(engine))
+
     def remember_in(self, host: address.Address) -> None:
         if not self._is_recalled:
             with suppress(OSError, TrickleError):

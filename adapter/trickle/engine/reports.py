@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -82,6 +82,18 @@ class Reports(Base):
         """What `create_or_replace` would do. Changes nothing."""
         with self._on(table) as (lake, name):
             return impact.impact(lake, self._state, name, define(lake, query, configs))
+
+    def orphans(
+        self, owner: Owner, built: Collection[str], renames: Mapping[str, str] | None = None
+    ) -> list[str]:
+        """The stream tables of `owner` that are not among those `built`.
+
+        `renames` has the `renamed_from` of some tables. One that is about to be moved is not listed.
+        """
+        with self._lake() as lake:
+            moves = {self._name(lake, table): former.strip() for table, former in (renames or {}).items()}
+            found = impact.orphans(lake, self._state, owner, set(self._names(lake, [*built])), moves)
+            return list(map(str, found))
 
     def why(self, table: str) -> list[Finding]:
         """Why it is stale, failing or slow, with the root causes first. Empty if all is well."""

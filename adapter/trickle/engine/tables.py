@@ -13,6 +13,7 @@ from trickle.delta.stored import stored, stream_table
 from trickle.engine import mending, removal
 from trickle.engine.base import Base
 from trickle.engine.irreplaceable import irreplaceable_rows
+from trickle.engine.renaming import after_move
 from trickle.errors import Code, TrickleError
 from trickle.monitor.own_tables import MONITORING, monitoring_tables
 from trickle.records import (
@@ -57,6 +58,10 @@ class Tables(Base):
 
     def create_all(self, tables: Sequence[Mapping[str, Any]]) -> list[Refresh]:
         """Creates new tables in order, all or none. Each entry has `table`, `query` and any configs."""
+        if any(entry.get("renamed_from") for entry in tables):
+            # A failure drops the tables so far, and must not drop one that was only moved.
+            cause = "`create_all` makes new tables, and takes no `renamed_from`"
+            raise TrickleError(Code.INVALID_CONFIG, cause, "Rename a table with create_or_replace.")
         made: list[Refresh] = []
         try:
             for entry in tables:
@@ -179,4 +184,8 @@ class Tables(Base):
         return refresh
 
     def _run(self, lake: Lake, request: Request) -> Refresh:
+        if request.definition:
+            request = replace(
+                request, definition=after_move(lake, self._state, request.table, request.definition)
+            )
         return run_refresh(SparkStore(lake, self._state), request)

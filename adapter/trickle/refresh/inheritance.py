@@ -50,6 +50,10 @@ class Inheritance:
     #: Whether the stream table's own files must be written again.
     rewrites: bool
 
+    @property
+    def kept(self) -> list[str]:
+        return [name for name, source in self.main.columns.items() if name == source]
+
 
 def has_moved(table: Table) -> bool:
     """Whether its stages were made for it under another name."""
@@ -112,7 +116,7 @@ def inherit(inheritance: Inheritance) -> Table:
         clock={words: old.clock[words] for words in new.clock},
         bases={str(inheritance.renamed.get(name, name)): at for name, at in old.bases.items()},
         skipped=old.skipped,
-        kept=[name for name, source in inheritance.main.columns.items() if name == source],
+        kept=inheritance.kept,
     )
     layout = work.plan.main.layout if work.plan else Layout(0)
     copy = _copy(work, inheritance, inheritance.main, work.compiled.names, layout)

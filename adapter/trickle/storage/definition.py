@@ -65,12 +65,18 @@ class Definition:
         own = self.model.owner if self.model else None
         return bool(own and owner and own.project == owner.project and own.target != owner.target)
 
-    def dumps(self, table: TableName) -> str:
+    def dumps(self, table: TableName, becomes: TableName | None = None) -> str:
+        """While a table is being renamed, it also holds for the name that the table `becomes`."""
         stored = {"table": str(table), "query": self.query, "schema": self.schema, "settings": self.settings}
+        stored |= {"becomes": str(becomes)} if becomes else {}
         model = asdict(self.model) if self.model else None
         text = json.dumps({"format": FORMAT, **stored, "config": self.config.given(), "model": model})
         # Spark substitutes `${...}` in some places where a property's value passes.
         return text.replace("$", "\\u0024")
+
+    @staticmethod
+    def made_for(text: str) -> TableName:
+        return TableName.parse(json.loads(text)["table"])
 
     @staticmethod
     @lru_cache(maxsize=4096)
@@ -78,7 +84,7 @@ class Definition:
         """None if it was written for another table: a clone copies its original's properties."""
         stored = json.loads(text)
         check_format(stored.get("format"), "The table's definition")
-        if stored["table"] != str(table):
+        if str(table) not in (stored["table"], stored.get("becomes")):
             return None
         model = stored["model"] and Model(
             Owner(**stored["model"]["owner"]),

@@ -25,6 +25,7 @@ from dbt.adapters.trickle import (
     batches,
     descriptions,
     python_models,
+    renames,
     schema_changes,
     seeds,
     stream_tables,
@@ -61,6 +62,10 @@ class TrickleAdapter(SparkAdapter):
     CONSTRAINT_SUPPORT = SparkAdapter.CONSTRAINT_SUPPORT | dict.fromkeys(
         (ConstraintType.check, ConstraintType.not_null), ConstraintSupport.ENFORCED
     )
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._reminder = renames.Reminder()
 
     def quote(self, identifier: str | None) -> str:  # type: ignore[override]
         """Macros also pass a relation's database, which is None on Spark."""
@@ -216,6 +221,7 @@ class TrickleAdapter(SparkAdapter):
                 done = stream_tables.stand_in(runtime.connect(), node, query, replaces_view)
             else:
                 project, defers = self._project(graph), bool(getattr(self.config.args, "DEFER", False))
+                node = renames.without_stale_rename(project, node)
                 done = stream_tables.deploy(
                     runtime, project, node, query, full=full, exists=exists, defers=defers
                 )
@@ -265,7 +271,10 @@ class TrickleAdapter(SparkAdapter):
     @available
     def before_build(self, node: Node, graph: Mapping[str, Any]) -> None:
         with reported():
-            self.connections.runtime.partial.before_build(self._spark, node, graph.get("nodes", {}))
+            runtime = self.connections.runtime
+            if getattr(self.config.args, "WHICH", None) in ("run", "build"):
+                self._reminder.remind(runtime.engine, self._project(graph))
+            runtime.partial.before_build(self._spark, node, graph.get("nodes", {}))
 
     @available
     def after_build(self, node: Node, graph: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dbt.adapters.trickle import switching
+from dbt.adapters.trickle import renames, switching
 from dbt.adapters.trickle.failures import reported
 from dbt.adapters.trickle.project import Project
 from dbt.adapters.trickle.runtime import Runtime
@@ -120,9 +120,9 @@ class Operations:
     @reported()
     def prune(self, dry_run: object) -> Report:
         """The stream tables of this project and target that no model builds any more."""
-        built = self._project.tables()
+        orphans = renames.orphans(self._engine, self._project)
         gone = [
-            each.table for each in self._engine.export(owner=self._project.owner) if each.table not in built
+            each.table for each in self._engine.export(owner=self._project.owner) if each.table in orphans
         ]
         return self._dropped(gone, really=not _flag("dry_run", dry_run))
 

@@ -6,6 +6,7 @@ import json
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,11 @@ from dbt.flags import set_from_args
 from dbt_common.context import set_invocation_context
 from dbt_common.exceptions import DbtBaseException
 
+from dbt.adapters.trickle import renames
 from dbt.adapters.trickle.credentials import TrickleCredentials
-from dbt.adapters.trickle.project import STREAM_TABLE, table_of
+from dbt.adapters.trickle.project import STREAM_TABLE, Project, table_of
 from dbt.adapters.trickle.stream_tables import configs_of
+from trickle import Engine
 from trickle.errors import Code, TrickleError
 from trickle.records import Owner
 
@@ -49,8 +52,16 @@ class ProjectOnDisk:
             root / os.environ.get("DBT_TARGET_PATH", settings.get("target-path", "target")) / "manifest.json"
         )
 
+    @cached_property
+    def _project(self) -> Project:
+        nodes = json.loads(self._manifest.read_bytes())["nodes"] if self._manifest.is_file() else {}
+        return Project(self.owner, nodes)
+
+    def orphans(self, engine: Engine) -> list[str]:
+        return renames.orphans(engine, self._project)
+
     def compiled_models(self) -> Iterator[tuple[str, str, str, Mapping[str, Any]]]:
-        nodes = json.loads(self._manifest.read_bytes())["nodes"].values() if self._manifest.is_file() else ()
+        nodes = self._project.nodes.values()
         models = [node for node in nodes if node["resource_type"] == "model" and node.get("compiled_code")]
         if not models:
             raise TrickleError(
@@ -58,5 +69,9 @@ class ProjectOnDisk:
             )
         for node in (each for each in models if each["language"] == "sql"):
             materialized = node["config"]["materialized"]
-            configs = configs_of(node)[0] if materialized == STREAM_TABLE else {}
+            configs = (
+                configs_of(renames.without_stale_rename(self._project, node))[0]
+                if materialized == STREAM_TABLE
+                else {}
+            )
             yield table_of(node), materialized, node["compiled_code"], configs

@@ -62,6 +62,9 @@ class Project:
             return table_of(max(named, key=self._preference))
         return model_name if isinstance(model_name, str) and "." in model_name else None
 
+    def has_model(self, name: str) -> bool:
+        return any(node["name"] == name for node in self._models())
+
     def table(self, model_name: object) -> str:
         if found := self.find(model_name):
             return found
