@@ -1,6 +1,6 @@
 """Time one model through the real commands: dbt's three materializations, and Spark Declarative Pipelines.
 
-All attach to one `trickle serve`, so none pays for starting a JVM.
+All use one `trickle serve`, so none pays for starting a JVM. The stream table's refresh runs inside it.
 """
 
 from __future__ import annotations
@@ -89,6 +89,7 @@ def main() -> None:
                 newest(Batch(spark, options.scale, MODEL.sources, FRACTION, seed))
                 for name, run in runs.items():
                     times[name].append(run())
+            writer = engine.history(f"{sources.RUN_SCHEMA}.as_stream_table", limit=1)[0].write_strategy
             sums = {name: checksum(spark, f"as_{name}") for name in runs}
     rows = [
         {
@@ -101,6 +102,7 @@ def main() -> None:
         for name in runs
     ]
     print(tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True))
+    print(f"The stream table's last refresh wrote by: {writer}")
     if sums["stream_table"] != sums["table"]:
         raise SystemExit("WRONG ROWS in the stream table")
 

@@ -1,13 +1,14 @@
-"""Time what `trickle serve` is for: a warm `dbt run`, freshness, idling and reports on many tables."""
+"""Time a kept Spark and `trickle serve`: a warm `dbt run`, freshness, idling and reports on many tables."""
 
 from __future__ import annotations
 
 import argparse
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
@@ -24,6 +25,7 @@ from trickle.refresh.order import Graph
 from trickle.schedule.due import Progress, Timetable, diamonds, merged
 from trickle.schedule.settings import Settings
 from trickle.service.serve import one_pass
+from trickle.service.tenancy import SECONDS_TO_REST
 from trickle.syntax.names import TableName
 
 SOURCES, REPEATS = 20, 3
@@ -37,20 +39,51 @@ Figures = Iterator[tuple[str, str]]
 
 
 def warm_run(project: Project, options: argparse.Namespace) -> Figures:
-    project.model("facts", _ROWS, materialized="table")
-    for number in range(20):
-        query = f"select id, v + {number} as v from {{{{ ref('facts') }}}}"
-        project.model(f"model_{number}", query, materialized="stream_table", schedule="1d")
-    project.run("dbt", "run")
-    cold = [project.run("dbt", "run", "--exclude", "facts") for _ in range(REPEATS)]
+    """The same models as stream tables and as tables, over a source that dbt does not build."""
+    count, repeats = options.models, range(options.repeats)
+    for number, kind in product(range(count), ("stream_table", "table")):
+        query = f"select id, v + {number} as v from facts"
+        project.model(f"{kind}_{number}", query, materialized=kind, schedule="1d", tags=[kind])
+
+    def run(kind: str = "stream_table", action: str | None = "NO_DATA") -> float:
+        seconds = project.run("dbt", "run", "--select", f"tag:{kind}")
+        actions = {result["adapter_response"].get("code") for result in project.results()}
+        assert action is None or actions == {action}, actions
+        return seconds
+
+    def changed() -> tuple[float, float]:
+        project.run("trickle", "sql", "insert into facts select max(id) + 1, 1, 1 from facts")
+        return run(action=None), run("table", None)
+
+    with project.kept():
+        project.run("trickle", "sql", f"create table facts as {_ROWS}")
+        project.run("dbt", "run")
+        parse = [project.run("dbt", "parse") for _ in repeats]
+        kept = [run() for _ in range(1 + options.repeats)][1:]
+        streamed, rebuilt = zip(*[changed() for _ in range(1 + options.repeats)][1:], strict=True)
+        project.run("trickle", "verify")
+        pid = project.kept_process
+        busy = _megabytes(pid)
+        time.sleep(SECONDS_TO_REST + 10)
+        idle = _megabytes(pid)
+    cold, first = [], []
+    for _ in repeats:
+        cold.append(run())
+        with project.kept():
+            first.append(run())
     with project.served():
-        warm = [project.run("dbt", "run", "--exclude", "facts") for _ in range(1 + REPEATS)][1:]
-    assert {result["adapter_response"]["code"] for result in project.results()} == {"NO_DATA"}
-    yield "`dbt run` of 20 unchanged tables, s", spread(cold)
-    yield (
-        "the same with a server up, s",
-        f"{spread(warm)}, {median(warm) / median(cold):.0%} of the cold time",
-    )
+        served = [run() for _ in range(1 + options.repeats)][1:]
+    yield "`dbt parse`, s", spread(parse)
+    yield f"`dbt run` of {count} unchanged tables with `keep_warm: 0`, s", _beside(cold, parse, "`dbt parse`")
+    yield "the same, starting a kept Spark, s", _beside(first, cold, "that with `keep_warm: 0`")
+    yield "the same on a kept Spark, s", _beside(kept, parse, "`dbt parse`")
+    yield "the same with a server up, s", _beside(served, parse, "`dbt parse`")
+    yield "on a kept Spark, with a new row for each, s", _beside(streamed, rebuilt, "that as `table`")
+    yield "the kept Spark's memory after that, and once idle, MB", f"{busy:,} and {idle:,}"
+
+
+def _beside(seconds: Sequence[float], baseline: Sequence[float], name: str) -> str:
+    return f"{spread(seconds)}, {median(seconds) / median(baseline):.2f} times {name}"
 
 
 def freshness(project: Project, options: argparse.Namespace) -> Figures:
@@ -108,9 +141,10 @@ def many_tables(project: Project, options: argparse.Namespace) -> Figures:
             commit.parents[1].name for commit in set(project.warehouse.rglob("_delta_log/*.json")) - commits
         )
         yield "commits while idle", ", ".join(f"{n} to {table}" for table, n in written.items()) or "none"
+        parse = [project.run("dbt", "parse") for _ in range(REPEATS)]
         for command in ("status", "health"):
             times = [project.run("trickle", command) for _ in range(1 + REPEATS)][1:]
-            yield f"`trickle {command}` with 100,000 rows of history, s", spread(times)
+            yield f"`trickle {command}` with 100,000 rows of history, s", _beside(times, parse, "`dbt parse`")
             without_dbt = ("trickle", command, "--warehouse", str(project.warehouse))
             yield (
                 "the same with `--warehouse`, s",
@@ -147,10 +181,17 @@ def _processor_seconds(pid: int) -> float:
     return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children(recursive=True)))
 
 
+def _megabytes(pid: int) -> int:
+    process = psutil.Process(pid)
+    return sum(each.memory_info().rss for each in (process, *process.children(recursive=True))) >> 20
+
+
 def main() -> None:
     parts = {part.__name__: part for part in (warm_run, freshness, many_tables, decisions)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.server", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--models", type=int, default=20, help="models of a warm run (default 20)")
+    parser.add_argument("--repeats", type=int, default=REPEATS, help="of each warm run (default 3)")
     parser.add_argument("--tables", type=int, default=200, help="idle tables (default 200)")
     parser.add_argument("--commits", type=int, default=100, help="commits to time (default 100)")
     options = parser.parse_args()

@@ -20,11 +20,14 @@ SCRIPTS = Path(sysconfig.get_path("scripts"))
 class Project:
     def __init__(self, folder: Path, warehouse: Path, **target: object) -> None:
         """`target` has the profile's other settings."""
-        self.folder, self.warehouse = folder, warehouse
-        outputs = {"dev": {"type": "trickle", "warehouse": str(warehouse), "keep_warm": 0, **target}}
+        self.folder, self.warehouse, self._target = folder, warehouse, target
         settings = {"name": "timed", "profile": "timed", "flags": {"send_anonymous_usage_stats": False}}
-        self.write("profiles.yml", yaml.safe_dump({"timed": {"target": "dev", "outputs": outputs}}))
         self.write("dbt_project.yml", yaml.safe_dump(settings))
+        self._profile()
+
+    def _profile(self, **more: object) -> None:
+        target = {"type": "trickle", "warehouse": str(self.warehouse), "keep_warm": 0, **self._target, **more}
+        self.write("profiles.yml", yaml.safe_dump({"timed": {"target": "dev", "outputs": {"dev": target}}}))
 
     def write(self, path: str, text: str) -> None:
         (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +55,20 @@ class Project:
     def results(self) -> list[dict]:
         """Those of dbt's last command."""
         return json.loads((self.folder / "target/run_results.json").read_text())["results"]
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """The first command inside starts a Spark that the others use."""
+        self._profile(keep_warm="1h")
+        try:
+            yield
+        finally:
+            self._profile()
+            self.run("trickle", "stop")
+
+    @property
+    def kept_process(self) -> int:
+        return json.loads((self.warehouse / ".trickle/kept.json").read_text())["process"]
 
     @contextmanager
     def served(self) -> Iterator[subprocess.Popen]:

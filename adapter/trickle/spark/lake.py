@@ -21,6 +21,7 @@ from pyspark.sql.types import StructType
 from trickle.errors import TrickleError
 from trickle.spark.failures import SparkError, translated
 from trickle.spark.faults import Fault
+from trickle.spark.java import has_java
 from trickle.spark.meaning import COMMON, rare_settings
 from trickle.storage import locks
 from trickle.syntax.names import TableName, quote_name, quote_text
@@ -52,6 +53,8 @@ _GRAMMAR = {
     "spark.sql.legacy.setopsPrecedence.enabled": "false",
     "spark.sql.legacy.statisticalAggregate": "false",
 }
+_SESSION_CATALOG = "spark.sql.catalog.spark_catalog"
+_DELTA_CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog"
 _MANY_TABLES = 16
 _views = itertools.count()
 #: Where each Delta table lies that has been named by its path.
@@ -203,10 +206,26 @@ class Lake:
         if name.is_path:
             return self._at_path(name)
         if name not in self._entries:
-            for entry in self.entries(name, name.table):
+            for entry in self._in_metastore(name) or self.entries(name, name.table):
                 if entry.name.table == name.table.lower():
                     self._entries[name] = replace(entry, name=name)
         return self._entries.get(name)
+
+    def _in_metastore(self, name: TableName) -> list[Entry]:
+        """One question, where SHOW TABLE EXTENDED asks several. Empty unless that gives the same answer."""
+        if name.catalog or not has_java(self.spark) or self.setting(_SESSION_CATALOG) != _DELTA_CATALOG:
+            return []
+        session = self.spark._jsparkSession
+        try:
+            with logged(f"the metastore's entry for {name}"), translated():
+                if session.catalog().currentCatalog() != "spark_catalog":
+                    return []
+                table = session.sharedState().externalCatalog().getTable(name.schema, name.table)
+                return [_entry(name, Row(tableName=name.table, information=table.simpleString()))]
+        except SparkError as error:
+            if not error.refused:
+                raise
+            return []
 
     def _at_path(self, name: TableName) -> Entry | None:
         """Only Spark knows on which file system a path with no scheme lies."""

@@ -25,6 +25,13 @@ class Partial:
         self._is_asked = is_asked
         #: Whether each table or view has the mark.
         self._marked: dict[str, bool] = {}
+        #: The stream tables that were found without it. No refresh gives them one.
+        self._whole: set[str] = set()
+
+    def note_stream_table(self, name: str, properties: Mapping[str, str]) -> None:
+        """Spares asking Spark for its properties, which takes longer than a refresh with nothing to do."""
+        if PARTIAL not in properties:
+            self._whole.add(name)
 
     def is_partial(self, spark: SparkSession, node: Node, nodes: Mapping[str, Node]) -> bool:
         """Whether building `node` gives only a part of its rows, by the flag or by what it reads."""
@@ -73,6 +80,8 @@ class Partial:
         return True
 
     def _has_mark(self, spark: SparkSession, name: str) -> bool:
+        if name in self._whole:
+            return False
         if (known := self._marked.get(name)) is None:
             known = self._marked[name] = PARTIAL in tables.stored_properties(spark, name)
         return known

@@ -95,8 +95,9 @@ def deploy(
         # A source may be production's, which must be neither altered nor refreshed.
         configs |= {"enable_change_feed": False, "diamond_consistency": "none"}
     engine, connection = runtime.engine, runtime.connect()
-    old = tables.definition_of(connection, name) if exists else None
-    if old:
+    properties = tables.logged_properties(connection, name) if exists else {}
+    if old := tables.definition_in(properties, name):
+        runtime.partial.note_stream_table(name, properties)
         is_pinned = bool(node["config"].get("stream_table_schema")) and not full
         check_owner(name, old, project.owner, is_pinned)
     if exists and not old and is_stand_in(connection, name):

@@ -95,10 +95,19 @@ def stored_properties(spark: SparkSession, name: str) -> dict[str, str]:
 
 
 def definition_of(connection: Connection, name: str) -> Definition | None:
-    """None unless it is a stream table. SHOW TBLPROPERTIES hides one with a word such as `token` in it."""
-    with _snapshot(connection, name) as table:
-        text = table.properties.get(PROPERTY) if table else None
+    """None unless it is a stream table."""
+    return definition_in(logged_properties(connection, name), name)
+
+
+def definition_in(properties: Mapping[str, str], name: str) -> Definition | None:
+    text = properties.get(PROPERTY)
     return Definition.loads(text, TableName.parse(name)) if text else None
+
+
+def logged_properties(connection: Connection, name: str) -> Mapping[str, str]:
+    """Empty unless it is a Delta table. SHOW TBLPROPERTIES hides one with a word such as `token` in it."""
+    with _snapshot(connection, name) as table:
+        return table.properties if table else {}
 
 
 def last_write(connection: Connection, name: str) -> Commit | None:
