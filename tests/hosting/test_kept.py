@@ -141,6 +141,25 @@ def test_a_copy_and_its_original_each_have_their_own(stage, tmp_path, copy, stay
     assert (original is old) == stays
 
 
+@pytest.mark.parametrize("how", ["written over", "replaced", "deleted"])
+def test_it_writes_nothing_more_once_its_metastore_is_restored_from_a_backup(stage, tmp_path, how):
+    metastore = stage.root / ".trickle/metastore_db"
+    (metastore / "log").mkdir(parents=True)
+    for name in ("service.properties", "log/log1.dat", "log/log2.dat"):
+        (metastore / name).touch()
+    backup, kept = shutil.copytree(metastore, tmp_path / "backup"), stage.visit()
+    (metastore / "log/log1.dat").unlink()
+    stage.until((stage.root / ".trickle/rested").exists)
+    assert stage.visit() is kept
+    {
+        "written over": partial(shutil.copy, backup / "service.properties", metastore),
+        "replaced": partial(os.replace, backup / "log/log2.dat", metastore / "log/log2.dat"),
+        "deleted": partial(shutil.rmtree, metastore),
+    }[how]()
+
+    assert (kept.wait(60), (stage.root / ".trickle/settled").exists()) == (0, False)
+
+
 def test_after_a_kill_the_next_command_starts_another(stage):
     old = stage.visit()
     old.kill()

@@ -55,3 +55,10 @@ def test_the_heap_follows_the_machine(machine, heap):
 
 def test_values_are_written_as_spark_reads_them():
     assert as_text({"a": True, "b": 2, "c": "Text"}) == {"a": "true", "b": "2", "c": "Text"}
+
+
+def test_derby_has_no_pool_for_an_interrupt_to_drain_and_another_database_keeps_its_own():
+    pool = "spark.hadoop.datanucleus.connectionPoolingType"
+
+    assert settings()[pool] == "None"
+    assert pool not in settings({"spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:postgresql:metastore"})

@@ -29,6 +29,8 @@ def _started(order: Order) -> Iterator[_KeptSpark]:
     spark = driver.acquire(order.placement, {**OF_A_HOST, **order.conf, _JAVA_OPTIONS: options})
     try:
         with watchdog.watched(spark, True, warehouse.log):
+            # This opens the metastore, whose files are watched from now on.
+            watchdog.is_well(spark, True)
             yield _KeptSpark(spark, Visits(Connection(spark, warehouse.root), lambda _: spark.newSession()))
     finally:
         driver.release()

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -106,7 +106,9 @@ class _Visit:
 
     def cancel(self, tag: str | None = None) -> None:
         """This interrupts no thread of the driver."""
-        self._context.cancelJobsWithTag(tag or self._tag)
+        # A Spark that has ended runs none.
+        with suppress(SparkError), translated():
+            self._context.cancelJobsWithTag(tag or self._tag)
 
     def end(self, has_calls: Callable[[], bool]) -> None:
         self._is_over.set()

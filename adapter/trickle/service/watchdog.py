@@ -28,7 +28,7 @@ SECONDS_APART, MOST_SILENT_LOOKS = 3.0, 60
 @contextmanager
 def watched(spark: SparkSession, is_embedded: bool, log: Path) -> Iterator[None]:
     process = java_process(spark)
-    with watching(process, partial(_probe, spark, is_embedded), partial(_end, process, log)):
+    with watching(process, partial(is_well, spark, is_embedded), partial(_end, process, log)):
         yield
 
 
@@ -48,8 +48,8 @@ def watching(
 
     def ask() -> None:
         while not done.is_set():
-            if (is_well := probe()) is not False:
-                (answered if is_well else has_stopped).set()
+            if (answer := probe()) is not False:
+                (answered if answer else has_stopped).set()
             done.wait(SECONDS_APART)
 
     def watch() -> None:
@@ -75,7 +75,7 @@ def watching(
         threads[0].join(SECONDS_APART)
 
 
-def _probe(spark: SparkSession, is_embedded: bool) -> bool | None:
+def is_well(spark: SparkSession, is_embedded: bool) -> bool | None:
     """It runs no job, which would wait its turn behind a long refresh."""
     try:
         with translated():
