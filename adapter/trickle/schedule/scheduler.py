@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -145,7 +146,8 @@ class Scheduler:
         if is_sound and lookout_for(job.moment).is_unchanged(survey.tables[name], survey.definitions[name]):
             self._progress[name] = Progress(job.due_at)
             return None
-        return self._pool.submit(self._refresh, name, job.moment)
+        # The context carries the log to the command that asked for a single pass.
+        return self._pool.submit(copy_context().run, self._refresh, name, job.moment)
 
     def _refresh(self, name: TableName, moment: Moment) -> Refresh:
         if self._stop.is_set():
