@@ -318,6 +318,8 @@ class Impact:
     #: For an edit: those `downstream` that read something which it may change, and the others.
     recomputes: tuple[str, ...] = ()
     spared: tuple[str, ...] = ()
+    #: About how many times faster than a rebuild a small change would be applied. None unless `incremental`.
+    gain: float | None = None
 
 
 #: What is said of a stream table whose model is gone.

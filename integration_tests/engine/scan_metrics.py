@@ -50,7 +50,8 @@ def _scans(store, execution: int) -> Iterator[tuple[str, int, int]]:
             continue
         # The folder of a feed, or of a MERGE's target, is cut short whatever the setting.
         is_scan = (
-            index in ("PreparedDeltaFileIndex", "TahoeBatchFileIndex") and "_change_type#" not in node.desc()
+            index in ("PreparedDeltaFileIndex", "TahoeBatchFileIndex", "ChosenFiles")
+            and "_change_type#" not in node.desc()
         )
         assert not (is_scan and folder.endswith("...")), f"raise {DESCRIPTION_LENGTH}: {node.desc()}"
         table = FEEDS if "_change_type#" in node.desc() and not is_scan else PurePosixPath(folder).name

@@ -59,7 +59,9 @@ def maintained(engine, request):
         if "maintained" in item.fixturenames:
             query, table = item.callspec.params["query"], f"awkward.query_{item.callspec.id}"
             try:
-                tables[query] = engine.create_or_replace(table, query, refresh_mode="DIFFERENTIAL").table
+                tables[query] = engine.create_or_replace(
+                    table, query, refresh_mode="DIFFERENTIAL", refresh_strategy="differential"
+                ).table
             except Exception as error:
                 tables[query] = error
     for statement in SECTIONS["changes"]:

@@ -156,12 +156,12 @@ class PositionWriter:
             if statement:
                 with logged(f"writing to {table.table.name}: {statement}"):
                     rows = session.sql(statement)
-                    is_few = edit and edit.rows.small and _size(gone) <= _COPIED_BYTES
+                    is_few = edit and edit.rows.small and edit.changes.small and _size(gone) <= _COPIED_BYTES
                     actions += _items(transaction.writeFiles(rows.coalesce(1) if is_few else rows))
             actions += vectors.result() if vectors else ()
             tags = {CHANGED_ROWS: str(edit.inserted + edit.deleted)} if edit else {}
             if edit and _gain(actions) not in (None, edit.inserted - edit.deleted):
-                raise RecomputeError("the rows found in the table's files do not add up to the change")
+                raise RecomputeError("a change deletes a row that the table does not hold in its files")
             fence = java(f"{DELTA}.actions.SetTransaction")(
                 writes.APPLICATION, self.frontier.counter, option(_now())
             )

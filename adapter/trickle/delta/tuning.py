@@ -10,7 +10,7 @@ from trickle.planner.methods.totals import Totals
 from trickle.planner.rereads import rereads
 from trickle.planner.staging import top_of
 from trickle.planner.target import Target
-from trickle.spark.java import has_java
+from trickle.spark.java import never_retries
 from trickle.spark.lake import Lake
 from trickle.storage.compiled import Compiled
 
@@ -63,8 +63,8 @@ def settings_for_change(lake: Lake, rows: int, target: Target) -> dict[str, str]
         return {}
     # A few keys may stand for very many rows. Delta's MERGE shuffles the table's own.
     regroups = any(isinstance(each, Grouped) for source in rule.root.inputs for each in walk(source))
-    is_narrow = rule.key.selective or (isinstance(rule, Totals) and not regroups) or rule.root.row_wise
-    return _SMALL if is_narrow and has_java(lake.spark) else _FIXED_PLANS
+    is_narrow = rule.key.selective or (isinstance(rule, Totals) and not regroups)
+    return _SMALL if is_narrow and never_retries(lake.spark) else _FIXED_PLANS
 
 
 def _multiplies(operator: Operator) -> bool:

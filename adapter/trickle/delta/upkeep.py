@@ -28,20 +28,18 @@ def keep_up(lake: Lake, table: Stored) -> None:
     """To be called after each commit."""
     snapshot, count = table.snapshot, table.frontier.refreshes if table.frontier else 0
     # A catalog that manages a table keeps its upkeep to itself, and Delta would refuse ours.
-    if snapshot.commits_elsewhere:
+    if count % _COMPACT_EVERY or snapshot.commits_elsewhere:
         return
     try:
-        # Its build may have taken it for smaller than it is.
-        if snapshot.size > _LARGE and DELETION_VECTORS not in snapshot.properties:
-            lake.run(writes.set_properties(snapshot.name, {DELETION_VECTORS: "true"}))
-        if not count or count % _COMPACT_EVERY:
-            return
-        if snapshot.files > _COMPACT_EVERY // 4:
+        if count and snapshot.files > _COMPACT_EVERY // 4:
             with lake.configured(_COMPACTION):
                 lake.run(f"OPTIMIZE {snapshot.name.sql}")
         # Each recompute leaves a whole copy behind.
         is_copied = table.frontier and table.frontier.reason and not snapshot.small
-        if is_copied or count % _VACUUM_EVERY == 0:
+        if count and (is_copied or count % _VACUUM_EVERY == 0):
             writes.vacuum(lake, snapshot.name)
+        # It has grown, or its first build took it for smaller than it is.
+        if snapshot.size > _LARGE and DELETION_VECTORS not in snapshot.properties:
+            lake.run(writes.set_properties(snapshot.name, {DELETION_VECTORS: "true"}))
     except SparkError as error:
         _log.warning("%s is up to date, but its upkeep failed: %s", snapshot.name, error)

@@ -23,7 +23,7 @@ from trickle.operators.keys import Sought
 from trickle.planner.methods.totals import Totals
 from trickle.planner.target import Plan, Target
 from trickle.spark.failures import SparkError, translated
-from trickle.spark.java import has_java
+from trickle.spark.java import never_retries
 from trickle.spark.lake import Lake, logged
 from trickle.storage.protocols import Version
 from trickle.storage.values import Logged
@@ -61,7 +61,7 @@ class SparkWorkspace:
         self._loads: dict[TableName, Future[object]] = {}
 
     def steps(self, pins: Pins) -> Steps:
-        return _ObservedSteps(self, pins) if has_java(self._lake.spark) else Steps(self, pins)
+        return _ObservedSteps(self, pins) if never_retries(self._lake.spark) else Steps(self, pins)
 
     def printer(self, versions: Mapping[TableName, int | None], clock: Mapping[str, str]) -> Printer:
         return _ViewPrinter(versions, clock, self._views)
@@ -191,7 +191,10 @@ class SparkWorkspace:
 
 
 class _ObservedSteps(Steps):
-    """Planning a statement costs more than running a small one, so a step is counted as it is kept."""
+    """Planning a statement costs more than running a small one, so a step is counted as it is kept.
+
+    A task that is tried again may find its rows kept already, and would count none of them.
+    """
 
     _workspace: SparkWorkspace
 

@@ -9,11 +9,12 @@ from trickle.backend.store import SparkStore
 from trickle.graphs import reachable
 from trickle.monitor.explain import plan_if_any, verdict_of
 from trickle.monitor.outlook import Outlook, affected_by
+from trickle.planner.gain import gain
 from trickle.records import Impact, Method, Owner
 from trickle.refresh.cycles import with_cycle
 from trickle.refresh.differences import redefinition
 from trickle.refresh.inheritance import inheritance_of
-from trickle.refresh.prepare import prepared
+from trickle.refresh.prepare import prepared, profiles_of
 from trickle.refresh.request import Request
 from trickle.refresh.sparing import untouched
 from trickle.spark.lake import Lake
@@ -33,7 +34,11 @@ def impact(lake: Lake, state: State, name: TableName, definition: Definition) ->
     compiled = store.compile(definition, table.frontier, Moment())
     if definition.config.allow_circular:
         compiled = with_cycle(store, name, compiled, Moment())
-    verdict = verdict_of(compiled, plan_if_any(store, name, compiled, {}))
+    profiles = {} if compiled.reasons else profiles_of(compiled, {}, may_change=False)
+    plan = plan_if_any(
+        store, name, compiled, {str(source): each.stored() for source, each in profiles.items()}
+    )
+    verdict = verdict_of(compiled, plan)
     old, frontier = (table.definition, table.frontier) if table.definition else (None, None)
     ticks = compiled.analysis.ticks if compiled.analysis and verdict.incremental else None
     reasons, outlook = [*verdict.reasons, *filter(None, [ticks])], None
@@ -65,6 +70,9 @@ def impact(lake: Lake, state: State, name: TableName, definition: Definition) ->
         reads_itself,
         tuple(map(str, affected)),
         tuple(str(each) for each in below if (outlook or former) and each not in affected),
+        round(gain(plan, compiled.analysis.root, profiles), 1)
+        if plan and compiled.analysis and not reads_itself
+        else None,
     )
 
 

@@ -99,6 +99,9 @@ class _Unwritten(DeltaTable):
         elif write and isinstance(self.version, DeltaVersion):
             edit, target, snapshot = write.edit, write.target, self.version.snapshot
             rows = None if isinstance(write.steps, Sketch) else edit.inserted + edit.deleted
+            if edit.places:
+                write.steps.keep("places of the rows that go", edit.places)
+                self._steps += (Step(table, *noted) for noted in workspace.taken())
             if self.by_position(write.config, frontier):
                 purpose, text = "write by position", write.steps.printer.statement(edit.rows)
             elif isinstance(statement := self.statement_for(write), Gap):

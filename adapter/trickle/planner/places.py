@@ -6,19 +6,22 @@ No row that stays is written again, even if it shares its key with one that goes
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+
+from sqlglot import exp
 
 from trickle.operators.interval import Steps
 from trickle.operators.weights import WEIGHT, by_row, repeated, weighted
 from trickle.planner.edit import STORED, WANTED, Edit
-from trickle.syntax.expressions import call, null, sql
+from trickle.syntax.expressions import call, identity, node_of, null, sql
 from trickle.syntax.nodes import PLACE, Column
 from trickle.syntax.query import Query, union_all
-from trickle.syntax.types import BIGINT, DataType
+from trickle.syntax.types import BIGINT, INT
 
 #: Of weighted rows: how many come, how many go, and the least weight.
 FLOW = (*(sql(f"sum(greatest({w}, 0))", w=WEIGHT) for w in ("w", "-w")), call("min", WEIGHT))
 LOSES = sql("w < 0", w=WEIGHT)
-_PLACES = Column("_places", DataType.named("array"))
+_NTH, _LOST = Column("_nth", INT), Column("_lost", BIGINT)
 
 
 def settle_by_place(steps: Steps, counts: Query, stored: Query) -> Edit | None:
@@ -42,7 +45,12 @@ def placed_edit(changes: Query, flow: list[int], stored: Query | None) -> Edit |
     if lightest == -1:
         found = by_row(rows, columns, {WEIGHT: call("sum", WEIGHT), PLACE: call("max", PLACE)}).where(LOSES)
     else:
-        copies = call("collect_set", PLACE)
-        found = by_row(rows, columns, {WEIGHT: call("sum", WEIGHT), _PLACES: copies}).where(LOSES)
-        found = found.generate(sql("explode(slice(p, 1, cast(-w as int)))", p=_PLACES, w=WEIGHT), [PLACE])
+        alike, first = (
+            [identity(c, c.type) for c in columns],
+            [exp.Ordered(this=node_of(WEIGHT), desc=True, nulls_first=False)],
+        )
+        over = partial(exp.Window, partition_by=alike, over="OVER")
+        nth = over(this=call("row_number"), order=exp.Order(expressions=first))
+        found = rows.extend({_NTH: nth, _LOST: over(this=call("sum", WEIGHT))})
+        found = found.where(sql("n <= -w", n=_NTH, w=_LOST))
     return Edit(inserts, changes, came, went, places=found.where(sql("p is not null", p=PLACE)).pick([PLACE]))

@@ -239,7 +239,10 @@ def _recomputed(work: Work, rebuild: Rebuild, is_whole: bool) -> Refresh:
         reason = Reason(reason.code, f"{reason.text}; every refresh is FULL, as {compiled.reason}")
     sparing = rebuild.action is Action.REINITIALIZE or bool(table.version and work.store.readers(table.name))
     frontier, is_bare = frontier_for(work, rebuild), bool(rebuild.estimate and rebuild.estimate.drops_stages)
-    frontier = replace(frontier, kept=kept_columns(work), timings=replace(frontier.timings, bare=is_bare))
+    timings = replace(frontier.timings, bare=is_bare)
+    if reason.code is Cause.REDEFINED:
+        timings = replace(timings, plain=0, overheads=[])
+    frontier = replace(frontier, kept=kept_columns(work), timings=timings)
     if is_whole and (is_bare or not (sparing and frontier.timings.full)):
         size = sum(version.size for version in compiled.tables.values() if version)
         frontier = replace(frontier, timings=replace(frontier.timings, recomputed=True, size=size))

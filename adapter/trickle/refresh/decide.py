@@ -130,6 +130,9 @@ def decide(facts: Facts) -> Decision:
         text = f"{estimate}; refresh_strategy='differential' would apply them"
         return Rebuild(Reason(Cause.CHEAPER, text), estimate=estimate)
     if reason := _cannot_apply(facts):
+        if facts.bare and not facts.changed and config.full_refresh is False:
+            # No row can be lost yet. After the next change, the config would forbid it.
+            return Rebuild(reason)
         return permitted(config, Rebuild(reason)) if facts.changed else NoData()
     return Apply(estimate)
 
@@ -146,7 +149,7 @@ def _cannot_apply(facts: Facts) -> Reason | None:
     if facts.never_incremental:
         return Reason(Cause.NOT_INCREMENTAL, facts.never_incremental)
     if facts.bare:
-        return Reason(Cause.REPLANNED, "its stages are built again, so that later changes can be applied")
+        return Reason(Cause.REPLANNED, "it went without its stages, and needs them to apply changes")
     if facts.replanned:
         text = "the plan has changed with the table's configs or the size of its sources"
         return Reason(Cause.REPLANNED, text)

@@ -37,7 +37,8 @@ def facts_of(work: Work) -> Facts:
         )
     followed = {name: found for name, found in logged.items() if not isinstance(found, Gap)}
     has_choice = (facts.bare or not facts.replanned) and config.refresh_strategy is not Strategy.FULL
-    if plan and has_choice and 0 < len(followed) == len(logged) and not work.request.skipping:
+    is_judged = facts.changed if facts.bare else 0 < len(followed) == len(logged)
+    if plan and has_choice and is_judged and not work.request.skipping:
         facts = replace(facts, estimate=_estimate(work, plan, followed))
     return facts
 

@@ -102,12 +102,12 @@ def prepared(store: Store, request: Request, table: Table, compiled: Compiled) -
 
 def profiles_of(compiled: Compiled, known: Mapping[str, Any], may_change: bool) -> Profiles:
     """The `known` profiles, so that the plan stays the one that the stages were built for."""
-    profiles = {}
+    profiles, may_lose_rows = {}, compiled.definition.config.full_refresh is not False
     for name, version in compiled.tables.items():
         assert version, "only sources with versions have a plan"
         kept = Profile.loaded(known[str(name)]) if str(name) in known else None
         limit = _GROWN_BYTES if kept is None or kept.lean else max(_OUTGROWN * kept.size, _GROWN_BYTES)
-        if kept is None or (may_change and version.size > limit):
+        if kept is None or ((may_change or (kept.lean and may_lose_rows)) and version.size > limit):
             kept = version.profile(compiled.used[name])
             # A plan that can never change must also suit a source that has grown.
             kept = kept if may_recompute(compiled.definition.config) else replace(kept, lean=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,11 @@ from trickle.spark.failures import translated
 def has_java(spark: SparkSession) -> bool:
     """Not over Spark Connect; nor where a thread's calls may reach different threads of the JVM."""
     return isinstance(spark, SparkSession) and isinstance(SparkContext._gateway, ClientServer)
+
+
+def never_retries(spark: SparkSession) -> bool:
+    """Whether its JVM is this process's, and runs each task once."""
+    return has_java(spark) and bool(re.fullmatch(r"local(\[(\*|\d+)\])?", str(spark.sparkContext.master)))
 
 
 def java(name: str) -> Any:
