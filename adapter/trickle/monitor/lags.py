@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
+from time import monotonic
 
 from trickle.backend.unchanged import Lookout
 from trickle.delta.commits import Commit
@@ -23,6 +24,9 @@ from trickle.storage.definition import Definition
 from trickle.storage.moment import Moment
 from trickle.storage.values import Standing
 from trickle.syntax.names import TableName
+
+#: In seconds, for one who asks after each pass of a scheduler.
+_LISTED_EVERY = 30
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,11 @@ class Lags:
         """The commits that `earlier` has read are not read again."""
         self._lake, self._state, self._lookout = lake, state, Lookout(lake, Moment())
         self._sources: dict[str, Snapshot | None] = {}
-        self._mirrors: dict[str, tuple[Mirror | None, bool, datetime | None]] = {}
+        #: What was found of each mirror's source, while the mirror was at a position. A listing is dear.
+        self._mirrors: dict[object, tuple[Mirror | None, bool, datetime | None]] = {}
+        self._listed_at = monotonic()
+        if earlier and self._listed_at - earlier._listed_at < _LISTED_EVERY:
+            self._mirrors, self._listed_at = earlier._mirrors, earlier._listed_at
         self._upstream: dict[str, datetime | None] = {}
         #: For a position, the commits after it.
         self._backlogs: dict[object, list[Commit]] = {}
@@ -145,16 +153,18 @@ class Lags:
 
     def _mirror(self, name: str) -> tuple[Mirror | None, bool, datetime | None]:
         """With whether its source may be ahead of it, and since when. A source that fails counts as gone."""
-        if name not in self._mirrors:
+        table = self._source(name)
+        key = name, table.version if table else None
+        if key not in self._mirrors:
             try:
                 mirror = Mirror.named(self._lake, name)
                 unread = bool(mirror and not mirror.is_current())
-                self._mirrors[name] = mirror, unread, mirror.unread_since() if mirror and unread else None
+                self._mirrors[key] = mirror, unread, mirror.unread_since() if mirror and unread else None
             except SparkError as error:
                 if error.fault in (Fault.SPARK_ENDED, Fault.SESSION_LOST, Fault.CANCELLED):
                     raise
-                self._mirrors[name] = None, False, None
-        return self._mirrors[name]
+                self._mirrors[key] = None, False, None
+        return self._mirrors[key]
 
     def _backlog(self, source: Snapshot, position: Position) -> list[Commit] | None:
         key = position.id, position.version, position.commit

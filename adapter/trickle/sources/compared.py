@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from trickle.config import SourceOptions
@@ -11,17 +12,33 @@ from trickle.errors import Code, TrickleError
 from trickle.frontier import Position
 from trickle.planner.edit import compared, settle
 from trickle.sources.origin import Copy, Origin, Update
+from trickle.spark.failures import translated
 from trickle.spark.lake import Lake
+from trickle.spark.views import view_description
 from trickle.syntax.expressions import all_of, cast, sql
 from trickle.syntax.names import TableName
 from trickle.syntax.nodes import Column, Node
 from trickle.syntax.query import Query, union_all
 from trickle.syntax.types import STRING
 
+_PLACE = ("url", "uri", "warehouse", "user", "dbtable", "query")
+_PASSWORD = re.compile(r"password=[^&;]*", re.IGNORECASE)
 _GROWING = ("date", "timestamp", "timestamp_ntz")
 
 
 class Compared(Origin):
+    def traits(self, columns: Collection[str]) -> tuple[object, ...]:
+        """Two targets may give one name to different databases. A new password changes nothing."""
+        if self.name.catalog:
+            with translated():
+                prefix, conf = f"spark.sql.catalog.{self.name.catalog}", self.lake.spark.conf
+                options = {key: conf.get(f"{prefix}.{key}", None) for key in _PLACE}
+        else:
+            is_jdbc = (entry := self.lake.entry(self.name)) and entry.provider == "jdbc"
+            given = view_description(self.lake, self.name).get("storage_properties", {}) if is_jdbc else {}
+            options = {key.lower(): value for key, value in given.items()}
+        return tuple(_PASSWORD.sub("", options.get(key) or "") for key in _PLACE)
+
     def position(self) -> Position | None:
         return None
 
@@ -48,7 +65,7 @@ class Cursored(Compared):
         self._cursor, self._key = str(options.cursor_column), options.unique_key
 
     def traits(self, columns: Collection[str]) -> tuple[object, ...]:
-        return self._cursor.lower(), sorted(map(str.lower, self._key))
+        return *super().traits(columns), self._cursor.lower(), sorted(map(str.lower, self._key))
 
     def needs(self) -> tuple[str, ...]:
         return self._cursor, *self._key

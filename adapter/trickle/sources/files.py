@@ -18,7 +18,7 @@ from trickle.planner.fingerprint import digest
 from trickle.sources import partitions
 from trickle.sources.listing import Listing, Stamp, listing_of, paths_of
 from trickle.sources.origin import Copy, Origin, Update
-from trickle.spark.failures import translated
+from trickle.spark.failures import SparkError, translated
 from trickle.spark.paths import LOCAL
 from trickle.spark.views import view_description
 from trickle.storage.values import RivalError
@@ -80,7 +80,13 @@ class Files(Origin):
         return datetime.fromtimestamp(at / 1000, UTC) if at else None
 
     def fault(self) -> tuple[str, str] | None:
-        missing = partitions.missing(self.lake, self.name, self._about, self._paths)
+        try:
+            missing = partitions.missing(self.lake, self.name, self._about, self._paths)
+        except SparkError as error:
+            # Its partitions may all lie elsewhere.
+            if not error.refused:
+                raise
+            return None
         more = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
         cause = missing and f"its folder has the partition {missing[0]}{more}, which the catalog lacks"
         return (cause, f"MSCK REPAIR TABLE {self.name}") if cause else None

@@ -9,6 +9,7 @@ from typing import Any
 
 from dbt.adapters.contracts.connection import AdapterResponse
 from dbt.adapters.events.logging import AdapterLogger
+from dbt_common.invocation import get_invocation_id
 
 from dbt.adapters.trickle import tables
 from dbt.adapters.trickle.constraints import constraints_of
@@ -91,6 +92,10 @@ def deploy(
     """Create the model's table, migrate it, or refresh it."""
     name, (configs, left_over) = table_of(node), configs_of(node)
     _check_place(node)
+    if options := project.source_options(node):
+        configs = {"source_options": options, **configs}
+    # A pre-hook may have written to a source since another model read it.
+    run = None if node["config"].get("pre-hook") else get_invocation_id()
     if defers:
         # A source may be production's, which must be neither altered nor refreshed.
         configs |= {"enable_change_feed": False, "diamond_consistency": "none"}
@@ -110,7 +115,7 @@ def deploy(
         # table that cannot be converted to Delta, and its frozen rows with it.
         full = not configs.get("frozen_where") or tables.last_write(connection, name) is not None
     try:
-        done = engine.create_or_replace(name, query, model=project.model(node), full=full, **configs)
+        done = engine.create_or_replace(name, query, model=project.model(node), full=full, run=run, **configs)
     except TrickleError as error:
         if error.code is Code.MISSING_SOURCE and name.lower() in error.cause.lower():
             raise reads_itself(name) from error
