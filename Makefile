@@ -11,7 +11,7 @@ WRITTEN := $(addprefix integration_tests/,engine/test_cases.py engine/test_rando
 # The lock file has the latest Spark. Each of these gets an environment of its own.
 OLDER := 4.0 4.1
 END_TO_END := integration_tests/dbt_projects -m smoke
-ON_OLDER := $(addprefix integration_tests/,sql engine/test_cases.py engine/test_writers.py sources)
+ON_OLDER := $(addprefix integration_tests/,sql/test_meanings.py engine/test_cases.py sources)
 
 .PHONY: setup demo test test-older test-sample test-all lint format lock
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import pytest
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from tests.fuzz.bags import difference
@@ -21,6 +23,15 @@ def assert_equals_query(spark: SparkSession, table: str, query: str, tolerance: 
     wrong = difference(expected.collect(), rows, tolerance)
     assert not wrong, f"{table} differs from its query: {wrong}"
     return rows
+
+
+def skip_if_too_new(spark: SparkSession, query: str) -> None:
+    """The cases are written for Spark 4.2. Spark 4.0 has no recursive CTE, for one."""
+    if spark.version.startswith(("4.0.", "4.1.")):
+        try:
+            spark.sql(query)
+        except AnalysisException as error:
+            pytest.skip(f"Spark {spark.version} refuses the query: {error.getCondition()}")
 
 
 def columns(frame: DataFrame) -> list[tuple[str, str]]:

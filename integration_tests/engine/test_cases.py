@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from integration_tests.engine.case_files import read_cases
-from integration_tests.engine.oracle import INCREMENTAL, assert_equals_query, feeds_on
+from integration_tests.engine.oracle import INCREMENTAL, assert_equals_query, feeds_on, skip_if_too_new
 
 SMOKE = {"keyless_duplicates_lose_some_copies"}
 SAMPLE = {
@@ -36,6 +36,7 @@ def test_case(engine, schema, case, request):
     with feeds_on(spark) if has_feed else nullcontext():
         for statement in case.setup:
             spark.sql(statement)
+    skip_if_too_new(spark, case.query)
 
     built = engine.create_or_replace(
         table,

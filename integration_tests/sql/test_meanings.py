@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from integration_tests.engine.oracle import INCREMENTAL, assert_equals_query, feeds_on
+from integration_tests.engine.oracle import INCREMENTAL, assert_equals_query, feeds_on, skip_if_too_new
 from integration_tests.sql.trees import resolved, shown
 
 _PARTS = re.split(r"^-- (\w+)\n", Path(__file__).with_name("meanings.sql").read_text(), flags=re.MULTILINE)
@@ -39,12 +39,14 @@ def spark(engine, sources):
 
 @each_of("resolved", sampled=8)
 def test_the_tree_gives_sparks_rows(spark, query):
+    skip_if_too_new(spark, query)
     refusal, printed = resolved(spark, query)
     assert (refusal, shown(spark, printed)) == (None, shown(spark, query))
 
 
 @each_of("refused", sampled=4)
 def test_what_the_planner_cannot_be_sure_of_is_run_as_written(spark, query):
+    skip_if_too_new(spark, query)
     refusal, printed = resolved(spark, query)
     assert refusal
     assert shown(spark, printed) == shown(spark, query)
@@ -72,9 +74,10 @@ def maintained(engine, request):
 @pytest.mark.parametrize("query", [pytest.param(q, id=str(n)) for n, q in enumerate(SECTIONS["maintained"])])
 def test_awkward_values_are_maintained(engine, maintained, query):
     spark, table = engine.spark, maintained[query]
+    spark.sql("use awkward")
+    skip_if_too_new(spark, query)
     if isinstance(table, Exception):
         raise table
-    spark.sql("use awkward")
 
     done = engine.refresh(table)
 

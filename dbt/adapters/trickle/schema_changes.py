@@ -183,7 +183,8 @@ def _exactly(value: str, has: DataType, wanted: DataType, column: str, step: str
     """A cast that fails where the way back gives another value."""
     cast = f"try_cast({value} as {wanted.sql})"
     why = f" in the column {column} would not stay the same as {wanted.sql}, so no row is changed. {step}"
-    refusal = f"raise_error(concat('The value ', quote(cast({value} as string)), {quote_text(why)}))"
+    before, after = map(quote_text, ("The value '", f"'{why}"))
+    refusal = f"raise_error(concat({before}, cast({value} as string), {after}))"
     return f"if(try_cast({cast} as {has.sql}) <=> {value}, {cast}, {refusal})"
 
 

@@ -47,7 +47,8 @@ def stage(handle: Handle, columns: Mapping[str, SeedColumn]) -> Staged:
 def _cast(position: int, name: str, column: SeedColumn) -> str:
     """Without ANSI mode, a value that does not fit its type would become NULL."""
     cell, type = f"cells[{position}]", column.type
-    message = f"concat('The value ', quote({cell}), {quote_text(f' in the column {name} is no {type}.')})"
+    before, after = map(quote_text, ("The value '", f"' in the column {name} is no {type}."))
+    message = f"concat({before}, {cell}, {after})"
     checked = f"if({cell} is null, null, raise_error({message}))"
     return f"cast(coalesce(try_cast({cell} as {type}), {checked}) as {type}) as {quote_name(name)}"
 
