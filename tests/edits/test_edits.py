@@ -3,15 +3,19 @@
 import itertools
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
+from tests.duck.catalog import SCHEMA
 from tests.duck.lake import DuckLake
 from tests.edits.chain import Chain
 from tests.planner.shop import HINTS, create_shop, order
 from trickle import TrickleError
+from trickle.frontier import Frontier
 from trickle.planner.profile import Profile
+from trickle.syntax.names import TableName
 
 PLAIN = "select id, status, amount from orders"
 TOTALS = "select status, count(*) as n, {} from orders group by status"
@@ -109,6 +113,16 @@ def test_a_dropped_total_reads_no_source(chain):
     chain.lake.execute("alter table hidden rename to orders")
     chain.lake.change("orders", inserted=[order(70, amount=1)])
     assert chain.refresh("m").method == "TOTALS" and is_exact(chain, "m", ONE)
+
+
+def test_a_table_that_has_given_up_its_stages_is_copied_too(chain):
+    chain.deploy("m", BOTH)
+    kept = chain.tables[TableName(SCHEMA, "m")]
+    old = Frontier.loads(kept["frontier"])
+    sources = {name: old.sources[name] for name in old.lineage.sources}
+    kept["frontier"] = replace(old, sources=sources, timings=replace(old.timings, bare=True)).dumps()
+
+    assert chain.deploy("m", ONE).method is None and is_exact(chain, "m", ONE)
 
 
 def test_a_stage_that_the_edit_does_not_touch_is_kept(chain):

@@ -79,9 +79,9 @@ def inheritance_of(work: Work) -> Inheritance | None:
     loses = not old.lineage.columns.keys() <= set(columns.values())
     if rewrites and (was.config.frozen_where or now.config.frozen_where):
         return None
+    work = _planned_as_before(work, renamed)
     if (loses and now.config.full_refresh is False) or (rewrites and _must_recompute(work, renamed)):
         return None
-    work = _planned_as_before(work, renamed)
     stages = _stages(work, renamed)
     if stages is None:
         return None
@@ -130,6 +130,8 @@ def _planned_as_before(work: Work, renamed: Mapping[str, TableName]) -> Work:
         return work
     known = {str(renamed[name]): profile for name, profile in work.old.profiles.items() if name in renamed}
     profiles = profiles_of(work.compiled, known, may_change=False)
+    if work.old.timings.bare:
+        return replace(work, profiles=profiles, plan=None)
     plan = plan_of(work.store, work.table.name, work.compiled, profiles, work.frozen)
     return replace(work, profiles=profiles, plan=plan)
 

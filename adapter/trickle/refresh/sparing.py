@@ -32,6 +32,9 @@ def untouched(table: Table, compiled: Compiled) -> list[str] | None:
     old, was, now = table.frontier, table.definition, compiled.definition
     if not (old and was and old.lineage and compiled.lineage) or table.distrust or old.skipped:
         return None
+    if old.definition != was.digest:
+        # A kill fell before the definition that the rows stand under was stored.
+        return None
     if was.config.frozen_where or now.config.frozen_where or not (old.repeatable and compiled.repeatable):
         return None
     kept = compiled.lineage.alike(old.lineage)
