@@ -62,12 +62,18 @@ def test_a_model_that_is_gone_is_named_until_it_is_renamed(project):
 
 
 def test_a_table_model_that_gains_a_column_is_no_change_to_its_readers(project):
-    project.model("plain", "select id from range(0, 4, 1, 1)", "table")
+    project.model("plain", "select id, id % 2 as g from range(0, 4, 1, 1)", "table", partition_by="g")
     project.model("reader", "select id from {{ ref('plain') }}", refresh_strategy="differential")
     project.dbt("run")
     id = project.table_id("plain")
 
-    project.model("plain", "with r as (from range(0, 4, 1, 1)) select -id as more, id from r", "table")
+    project.model(
+        "plain",
+        "with r as (from range(0, 4, 1, 1)) select -id as more, id, id % 2 as g from r",
+        "table",
+        partition_by="g",
+    )
 
     assert (project.dbt("run").actions["reader"], project.table_id("plain")) == ("NO_DATA", id)
-    assert project.sql("from plain where id = 1") == [(-1, 1)]
+    assert project.sql("select * from plain where id = 1") == [(-1, 1, 1)]
+    assert ["g"] in project.sql("describe detail plain")[0]

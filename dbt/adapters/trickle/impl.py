@@ -24,6 +24,7 @@ from pyspark.sql import SparkSession
 from dbt.adapters.trickle import (
     batches,
     descriptions,
+    growing,
     python_models,
     renames,
     schema_changes,
@@ -114,7 +115,7 @@ class TrickleAdapter(SparkAdapter):
         self, relation: BaseRelation, query: str, clauses: str, properties: Mapping[str, object] | None
     ) -> str:
         with reported():
-            return tables.build_statement(self._spark, _table(relation, query, clauses, properties))
+            return growing.build_statement(self._spark, _table(relation, query, clauses, properties))
 
     def get_columns_in_relation(self, relation: BaseRelation) -> list[SparkColumn]:
         with reported():
@@ -235,7 +236,7 @@ class TrickleAdapter(SparkAdapter):
         def write(arguments: str) -> None:
             name, clauses, properties = json.loads(arguments)
             table = tables.Table(name, f"select * from {python_models.RESULT}", clauses, properties)
-            self.execute(tables.build_statement(self._spark, table))
+            self.execute(growing.build_statement(self._spark, table))
 
         with reported():
             python_models.run(self._spark, parsed_model["name"], compiled_code.strip(), write)
