@@ -25,7 +25,7 @@ def feeds(monkeypatch):
 
 
 @pytest.mark.sample
-def test_readers_of_other_columns_are_spared(shop, feeds):
+def test_readers_of_other_columns_are_spared(shop, feeds, request):
     shop.source()
     shop.deploy("select id, g, v from t")
     shop.deploy("select id from m", "spared", refresh_strategy="differential")
@@ -41,7 +41,9 @@ def test_readers_of_other_columns_are_spared(shop, feeds):
     assert shop.deploy("select v + g as v, id from t").method == "APPEND"
     feeds.clear()
 
-    assert (outcome(shop.refresh("spared")), feeds) == (("DIFFERENTIAL", 2, 0), [2])
+    assert outcome(shop.refresh("spared")) == ("DIFFERENTIAL", 2, 0)
+    # By name, Delta refuses a feed across the dropped columns, and the changes come from the files.
+    assert feeds == ([] if request.config.option.writer == "merge" else [2])
     assert outcome(shop.refresh("hit")) == ("DIFFERENTIAL", 5, 3)
     assert shop.detail()["id"] == id
 
