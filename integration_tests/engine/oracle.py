@@ -10,6 +10,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from tests.fuzz.bags import difference
+from trickle.spark.older import is_older, read_otherwise
 
 INCREMENTAL = ("DIFFERENTIAL", "NO_DATA")
 _FEED_BY_DEFAULT = "spark.databricks.delta.properties.defaults.enableChangeDataFeed"
@@ -27,7 +28,9 @@ def assert_equals_query(spark: SparkSession, table: str, query: str, tolerance: 
 
 def skip_if_too_new(spark: SparkSession, query: str) -> None:
     """The cases are written for Spark 4.2. Spark 4.0 has no recursive CTE, for one."""
-    if spark.version.startswith(("4.0.", "4.1.")):
+    if is_older(spark.version):
+        if construct := read_otherwise([query]):
+            pytest.skip(f"{construct} is recomputed on Spark {spark.version}")
         try:
             spark.sql(query)
         except AnalysisException as error:

@@ -18,6 +18,7 @@ from trickle.planner.fingerprint import digest
 from trickle.records import Model
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
+from trickle.spark.older import is_older, read_otherwise
 from trickle.spark.schemas import schema_from
 from trickle.sql import limits
 from trickle.sql.catalog import Schema, UnsupportedError
@@ -124,6 +125,9 @@ def _analysis(
     if changed := lake.unusual_setting():
         raise UnsupportedError(f"{changed} changes how Spark reads a query")
     resolved = resolve(definition.query, definition.schema, catalog)
+    construct = read_otherwise([definition.query, *(text for text, _ in catalog.texts.values())])
+    if construct and is_older(version := lake.spark.version):
+        raise UnsupportedError(f"Spark {version} may give {construct} another meaning than Spark 4.2")
     ours, theirs = [name.lower() for name in resolved.names], [name.lower() for name, _ in schema]
     if len(ours) != len(theirs) or any(a != b and a in theirs for a, b in zip(ours, theirs, strict=True)):
         raise UnsupportedError("the planner finds other columns in the query than Spark does")
