@@ -30,6 +30,8 @@ SQL_DEFAULTS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.sources.default": "delta",
+    # Spark 4.0 has it off, and a table whose names need column mapping is built by a script.
+    "spark.sql.scripting.enabled": "true",
 }
 #: For a driver that outlasts its commands. A worker that stays would run a module as it was before an edit.
 OF_A_HOST = {"spark.python.worker.reuse": "false"}
