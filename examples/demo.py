@@ -25,11 +25,12 @@ def main() -> None:
 
     print("Starting Spark")
     # Each dbt command below shares this connection's Spark, and so does not start its own.
-    with trickle.connect(warehouse=warehouse, spark_conf=profile["spark_conf"]):
-        dbt("Load 50,000 orders", "run-operation", "open_shop")
+    with trickle.connect(warehouse=warehouse, spark_conf=profile["spark_conf"]) as engine:
+        dbt("Load 3 million orders", "run-operation", "open_shop")
         show_models(dbt("Build the stream tables", "run"))
         dbt("100 orders arrive, 10 are cancelled, a customer moves", "run-operation", "trade")
-        show_models(dbt("Refresh from the changes", "run"))
+        refreshed = dbt("Refresh from the changes", "run", "--threads", "1")
+        show_models(refreshed, {result.node.name: rebuild(engine, result.node) for result in refreshed})
         show_models(dbt("Refresh with nothing changed", "run"))
         tests = dbt("Compare each table with its query, run in full", "test")
         print(tabulate([[test.node.name.rstrip("_"), test.status] for test in tests], ["test", "result"]))
@@ -45,13 +46,25 @@ def dbt(purpose: str, *command: str) -> Any:
     return outcome.result
 
 
-def show_models(results: Any) -> None:
+def rebuild(engine: trickle.Engine, model: Any) -> float:
+    """The seconds that the statement of a plain `table` takes."""
+    started = time.monotonic()
+    engine.spark.sql(f"create or replace table {model.schema}.rebuilt_{model.name} as {model.compiled_code}")
+    return time.monotonic() - started
+
+
+def show_models(results: Any, rebuilds: dict[str, float] | None = None) -> None:
     shown = {"code": "action", "method": "method", "rows_inserted": "inserted", "rows_deleted": "deleted"}
     rows = [
-        [result.node.name, *map(result.adapter_response.get, shown), result.execution_time]
+        {
+            "model": result.node.name,
+            **{heading: result.adapter_response.get(key) for key, heading in shown.items()},
+            "seconds": result.execution_time,
+            **({"as a plain table": rebuilds[result.node.name]} if rebuilds else {}),
+        }
         for result in results
     ]
-    print(tabulate(rows, ["model", *shown.values(), "seconds"], floatfmt=".1f", intfmt=","))
+    print(tabulate(rows, "keys", floatfmt=".1f", intfmt=","))
 
 
 if __name__ == "__main__":
