@@ -25,7 +25,7 @@ def csv_table(shop, folder, options="", clauses=""):
 
 def save(file, *lines):
     """As a spreadsheet saves it."""
-    file.parent.mkdir(exist_ok=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
     header = "id,v,note" if "=" in file.parent.name else "id,v,note,g"
     file.write_text("\r\n".join([header, *lines]), encoding="utf-8-sig")
 
@@ -181,3 +181,42 @@ def test_a_hive_table_and_names_that_need_mapping(shop):
     shop.sql("insert into t values (2, 'b')")
 
     assert outcome(refresh(shop)) == ("DIFFERENTIAL", 1, 0)
+
+
+def test_a_cached_table_keeps_its_rows_and_its_mirror_gains_awkward_columns(shop, folder):
+    columns = "id, timestamp_ntz '2024-01-01 00:00' as at, id as `Order Date`"
+    shop.sql(f"create table t using parquet location '{folder}' as select {columns} from range(0, 3, 1, 1)")
+    shop.deploy("select id from t")
+    shop.sql("cache table t")
+    assert (shop.refresh().action, len(shop.rows())) == ("NO_DATA", 3)
+    shop.sql("uncache table t")
+
+    shop.deploy("select at, `Order Date` as day from t", "second")
+    assert shop.refresh().action == "NO_DATA"
+
+
+def test_a_query_that_names_its_files_reads_the_source_itself(shop, folder):
+    save(folder / "a.csv", "1,10,a,0")
+    csv_table(shop, folder, ", mode 'failfast'")
+    shop.deploy("select id from t")
+    shop.engine.create_or_replace("named", "select input_file_name() as file from t", audit_columns="file")
+
+    assert shop.sql("from named")[0]["file"].endswith("/a.csv")
+
+
+def test_a_folder_that_moves_to_another_partition_takes_its_value(shop, folder):
+    for id, name in enumerate("zab"):
+        save(folder / name / "rows.csv", f"{id},0,,0")
+    shop.sql(
+        "create table t (id int, v int, note string, g int, age string) using csv options (header true) "
+        "partitioned by (age)"
+    )
+    for age, name in (("old", "z"), ("new", "a")):
+        shop.sql(f"alter table t add partition (age = '{age}') location '{folder / name}'")
+    shop.deploy("select id, age from t")
+
+    for age, name in (("old", "a"), ("new", "b")):
+        shop.sql(f"alter table t partition (age = '{age}') set location '{folder / name}'")
+    refresh(shop)
+
+    assert shop.rows() == [(1, "old"), (2, "new")]

@@ -7,15 +7,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from trickle.config import Mode, SourceOptions
-from trickle.delta.snapshot import Snapshot
+from trickle.delta.snapshot import Snapshot, snapshot
 from trickle.delta.source import DeltaVersion
 from trickle.errors import Code, TrickleError
 from trickle.frontier import Position
 from trickle.operators.interval import Change, Steps
+from trickle.operators.operator import Operator, walk
 from trickle.planner.profile import Profile
 from trickle.records import Cause
 from trickle.sources.kinds import origin_of
-from trickle.sources.mirror import PREFIX, Mirror, can_store
+from trickle.sources.mirror import MIRROR_OF, PREFIX, Mirror, can_store
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
 from trickle.state.state import State
@@ -25,6 +26,7 @@ from trickle.storage.marks import SETTINGS, read_mark
 from trickle.storage.moment import Moment
 from trickle.storage.protocols import Used, Version
 from trickle.storage.values import Gap, Logged, RivalError
+from trickle.syntax.expressions import function_name
 from trickle.syntax.names import TableName
 
 _BAD_FILE = (
@@ -89,6 +91,8 @@ def with_mirrors(lake: Lake, schema: str, compiled: Compiled) -> Compiled:
     definition, found = compiled.definition, dict[TableName, Version]()
     if compiled.refusal or definition.config.refresh_mode is Mode.FULL or all(compiled.tables.values()):
         return compiled
+    if compiled.analysis and any(map(_names_files, walk(compiled.analysis.root))):
+        return compiled
     given = definition.config.source_options.items()
     options = {TableName.parse(name, definition.schema).lowered(): each for name, each in given}
     settings = sorted(definition.settings.items()), read_mark(compiled.marks[SETTINGS])[1].content
@@ -101,6 +105,12 @@ def with_mirrors(lake: Lake, schema: str, compiled: Compiled) -> Compiled:
             found[name] = Mirrored(lake, table, mirror) if table else Unmirrored(mirror)
     tables = {**compiled.tables, **found}
     return replace(compiled, tables=tables) if all(tables.values()) else compiled
+
+
+def _names_files(operator: Operator) -> bool:
+    """`input_file_name()` and its like would speak of the mirror's files."""
+    calls = (function_name(node) for each in operator.expressions for node in each.walk())
+    return any(name.startswith("input_file_") for name in calls)
 
 
 def caught_up(lake: Lake, reader: TableName, compiled: Compiled, moment: Moment, whole: bool) -> Compiled:
@@ -138,6 +148,7 @@ def drop_mirrors(lake: Lake, state: State, done: TableName) -> None:
     """Those that no stream table reads. `done` has ended its refresh, or is gone."""
     let_go(done)
     found = [entry.name for entry in lake.entries(TableName(state.schema, ""), f"{PREFIX}*")]
+    found = [name for name in found if (table := snapshot(lake, name)) and MIRROR_OF in table.properties]
     with _guard:
         # Noted first: a refresh that ends meanwhile has by then put its mirrors in its frontier.
         running = set().union(*_in_use.values())

@@ -45,14 +45,15 @@ def facts_of(work: Work) -> Facts:
 
 def _pending(work: Work, source: TableName) -> int | None:
     version = work.inputs.versions[source]
-    if version is None:
-        # A fuse watches only sources with versions.
+    since = work.old.sources.get(str(source))
+    if version is None or (since and since.id is None):
+        # A fuse watches only sources that had versions when they were last read.
         return 0
     count = work.inputs.count(source, work.old) if work.plan else None
     if count is None:
         # The ceiling is for all the sources together.
         share = (work.config.fuse_ceiling or 0) // len(work.compiled.tables)
-        return version.count_changes(work.old.sources.get(str(source)), share)
+        return version.count_changes(since, share)
     return count
 
 

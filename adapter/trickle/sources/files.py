@@ -123,7 +123,10 @@ class Files(Origin):
         if not self.name.is_path:
             self.lake.run(f"REFRESH TABLE {self.name.sql}")
         with translated():
-            reader = self.lake.spark.read.options(**({"mode": "FAILFAST"} if self._is_strict else {}))
+            # Spark refuses an option that the table has in another spelling.
+            has_mode = "mode" in map(str.lower, self._about.get("storage_properties", {}))
+            reader = self.lake.spark.read
+            reader = reader.option("mode", "FAILFAST") if self._is_strict and not has_mode else reader
             if self.name.is_path:
                 return reader.load(self.name.table, self.name.schema, schema)
             return reader.table(self.name.sql)

@@ -58,7 +58,8 @@ class Listing:
 def paths_of(rows: DataFrame) -> list[str]:
     """The files that Spark would read for them."""
     with translated():
-        return [bare(unquote(uri)) for uri in rows.inputFiles()]
+        # Rows that Spark has cached would name no file. It caches none with this column.
+        return [bare(unquote(uri)) for uri in rows.select("_metadata").inputFiles()]
 
 
 def listing_of(lake: Lake, paths: Collection[str]) -> Listing:

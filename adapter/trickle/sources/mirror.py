@@ -159,6 +159,9 @@ class Mirror:
         has = {name: declared for name, (_, declared) in _declared(lake, self.name).items()} if found else {}
         lacking = {name: type for name, type in wanted.items() if has.get(name) != type}
         is_taken = not set(map(str.lower, has)).isdisjoint(map(str.lower, lacking))
+        if found and not is_taken and MAPPING in features and MAPPING not in found.snapshot.properties:
+            lake.run(writes.set_properties(self.name, {MAPPING: "name"}))
+            found = stored(lake, self.name)
         if found is None or is_taken or not found.snapshot.properties.items() >= features.items():
             ensure_schema(lake, self.name.schema)
             properties = {
@@ -169,6 +172,9 @@ class Mirror:
             clauses = f"({_listed(wanted)}) USING delta {writes.tblproperties(properties)}"
             lake.run(f"CREATE OR REPLACE TABLE {self.name.sql} {clauses}")
         elif lacking:
+            if "timestamp_ntz" in " ".join(lacking.values()).lower():
+                # Delta turns this on for a new table, but refuses to for a new column.
+                lake.run(writes.set_properties(self.name, {"delta.feature.timestampNtz": "supported"}))
             lake.run(f"ALTER TABLE {self.name.sql} ADD COLUMNS ({_listed(lacking)})")
         if (shaped := stored(lake, self.name)) is None:
             raise RivalError

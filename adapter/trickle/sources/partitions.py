@@ -20,7 +20,7 @@ _MOST_ASKED = 100
 def placed_elsewhere(
     lake: Lake, table: TableName, about: Mapping[str, Any], paths: Collection[str]
 ) -> list[str]:
-    """The partitions whose values a file's path does not tell. When these change, any row may have."""
+    """The partitions whose values a file's path does not tell. Any row may change with their folders."""
     if not _are_in_catalog(about):
         return []
     depth = len(about["partition_columns"])
@@ -31,7 +31,10 @@ def placed_elsewhere(
         return others
     with translated():
         rows = lake.spark.table(table.sql).where(" OR ".join(f"({_condition(each)})" for each in others))
-    return others if paths_of(rows) else []
+        found = {each: paths_of(rows.where(_condition(each))) for each in (others if paths_of(rows) else ())}
+    return [
+        f"{each} {sorted({p.rpartition('/')[0] for p in files})}" for each, files in found.items() if files
+    ]
 
 
 def missing(lake: Lake, table: TableName, about: Mapping[str, Any], paths: Collection[str]) -> list[str]:
