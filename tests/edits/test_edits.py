@@ -181,3 +181,14 @@ def test_an_edit_may_die_at_any_commit(chain, old, new, is_taken_back):
         assert len(stages(chain)) == 1
 
     assert moment >= 8
+
+
+@pytest.mark.parametrize("added", ["", ", amount"])
+def test_a_column_that_is_redefined_as_a_volatile_one_keeps_no_old_value(chain, added):
+    chain.deploy("m", "select id, random() as draw from orders")
+    chain.deploy("reader", "select draw from m")
+
+    chain.deploy("m", f"select id, 100 + random() as draw{added} from orders")
+    chain.deploy("reader", "select draw from m")
+
+    assert min(row[1] for row in chain.rows("m")) >= 100 and min(chain.rows("reader"))[0] >= 100

@@ -53,6 +53,7 @@ def said(decision):
         (KEPT, PLAIN, {"estimate": DEAR}, "Apply"),
         ({"refresh_strategy": "differential"}, PLAIN, {"estimate": DEAR}, "Apply"),
         ({"max_delta_fraction": 0.9}, PLAIN, {"estimate": DEAR}, "Apply"),
+        ({"max_delta_fraction": 0}, PLAIN, {"estimate": DEAR}, "Apply"),
         (FUSE, PLAIN, {"pending": 10}, "Apply"),
         (FUSE, PLAIN, {"pending": 11}, "Blow"),
         (FUSE, PLAIN, {"pending": None}, "Blow"),

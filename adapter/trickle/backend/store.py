@@ -84,8 +84,10 @@ class SparkStore:
         """Stages are found by their names, so that those which a killed run left behind go too."""
         if in_use and self._state.swept.get(name) == set(in_use):
             return
+        # Just after a rename, the frontier still has their old names, which end in the same digest.
+        digests = {each.rpartition("_")[2] for each in in_use}
         for entry in self._lake.entries(TableName(self.state_schema, ""), f"{stage_prefix(name)}*"):
-            if str(entry.name) not in in_use:
+            if entry.name.table.rpartition("_")[2] not in digests:
                 self._lake.drop(entry.name)
         self._state.swept[name] = set(in_use)
 

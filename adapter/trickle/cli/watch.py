@@ -22,6 +22,9 @@ from trickle.render.graph import as_tree, colour_of
 if TYPE_CHECKING:
     from trickle.engine import Engine
 
+#: The panes scroll sideways, so their tables need not fit the terminal.
+_UNWRAPPED = 10_000
+
 _ORDERS: Sequence[Callable[[Status], object]] = (
     lambda status: status.table,
     lambda status: -status.staleness_seconds,
@@ -162,9 +165,9 @@ class Watch(App[None]):
         self._reading = reading
         self._show_tables()
         self.query_one("#graph", Static).update(Text.from_ansi(as_tree(reading.graph, coloured=True)))
-        self.query_one("#log", Static).update(render(HistoryEntry, reading.history, Format.TABLE))
-        self.query_one("#health", Static).update(render(Check, reading.checks, Format.TABLE))
-        self.query_one("#alerts", Static).update(render(Alert, reading.alerts, Format.TABLE))
+        self.query_one("#log", Static).update(render(HistoryEntry, reading.history, Format.TABLE, _UNWRAPPED))
+        self.query_one("#health", Static).update(render(Check, reading.checks, Format.TABLE, _UNWRAPPED))
+        self.query_one("#alerts", Static).update(render(Alert, reading.alerts, Format.TABLE, _UNWRAPPED))
         self.set_timer(self._interval, self._poll)
 
     @on(Input.Changed)

@@ -66,7 +66,7 @@ def reshape(lake: Lake, table: Snapshot, write: Replace, query: str, frontier: F
         writer.option("overwriteSchema", True).saveAsTable(name.sql)
     # The overwrite ends the clustering, and refuses the writer's own `clusterBy`.
     if config.cluster_by:
-        lake.run(f"ALTER TABLE {name.sql} CLUSTER BY ({', '.join(map(quote_name, config.cluster_by))})")
+        lake.run(writes.cluster_by(name, config.cluster_by))
 
 
 def _features_of(definition: Definition) -> dict[str, str]:

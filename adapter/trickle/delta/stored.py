@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from trickle.delta import writes
 from trickle.delta.commits import Commit
-from trickle.delta.snapshot import Snapshot, snapshot
+from trickle.delta.layout import MAPPING, can_have_feed
+from trickle.delta.snapshot import FEED, Snapshot, snapshot
 from trickle.errors import Code, TrickleError
 from trickle.frontier import Frontier
 from trickle.spark.lake import Lake
@@ -105,9 +106,22 @@ def store_definition(lake: Lake, table: Stored, definition: Definition) -> None:
         if changed.pop(key, None) or key not in table.snapshot.properties:
             lake.run(writes.unset_properties(name, [key]))
             lake.run(writes.add_constraint(name, key, asked[key]))
+    if old and old.layout == definition.layout and old.query != definition.query:
+        _mend_reshaped(lake, table.snapshot, definition)
     lake.run(writes.set_properties(name, {**changed, PROPERTY: definition.dumps(name)}))
     if removed := sorted(was.keys() - asked.keys()):
         lake.run(writes.unset_properties(name, removed))
+
+
+def _mend_reshaped(lake: Lake, table: Snapshot, definition: Definition) -> None:
+    """A kill while it took new columns may have left its feed or its clustering off."""
+    name, config = table.name, definition.config
+    is_chosen = FEED.lower() in map(str.lower, config.tblproperties)
+    may_be_paused = table.properties.get(MAPPING, "none") != "none" and not (table.has_feed or is_chosen)
+    if may_be_paused and can_have_feed(lake.struct_of(f"SELECT * FROM {name.sql}").names):
+        lake.run(writes.set_properties(name, {FEED: "true"}))
+    if config.cluster_by:
+        lake.run(writes.cluster_by(name, config.cluster_by))
 
 
 def drop_stale_constraints(lake: Lake, table: Stored, definition: Definition) -> bool:

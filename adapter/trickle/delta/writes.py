@@ -118,6 +118,10 @@ def comment_on(table: TableName, column: str, comment: str) -> str:
     return f"ALTER TABLE {table.sql} ALTER COLUMN {quote_name(column)} COMMENT {quote_text(comment)}"
 
 
+def cluster_by(table: TableName, columns: Iterable[str]) -> str:
+    return f"ALTER TABLE {table.sql} CLUSTER BY ({', '.join(map(quote_name, columns))})"
+
+
 def set_properties(table: TableName, properties: Mapping[str, str]) -> str:
     return f"ALTER TABLE {table.sql} SET {tblproperties(properties)}"
 

@@ -32,6 +32,9 @@ from trickle.syntax.names import TableName, quote_name, quote_text
 
 _log = logging.getLogger(__name__)
 
+#: The metastore renames a table by moving its folder, which these do by copying each file.
+_OBJECT_STORES = ("s3", "s3a", "s3n", "gs", "wasb", "wasbs")
+
 _MOST_TRIES = 5
 
 
@@ -85,7 +88,11 @@ def _check(lake: Lake, old: TableName, wanted: Definition) -> None:
     hint = "Remove `renamed_from` to build a new table beside it."
     if old in compile_query(lake, wanted).tables:
         raise TrickleError(Code.INVALID_CONFIG, f"The query reads {old}, which `renamed_from` names", hint)
-    if stream_table(lake, old)[1].config.location_root:
+    table, definition = stream_table(lake, old)
+    if not old.catalog and urlparse(table.snapshot.location).scheme in _OBJECT_STORES:
+        cause = f"{old} lies in an object store, where its folder cannot be renamed in one step"
+        raise TrickleError(Code.INVALID_CONFIG, cause, hint)
+    if definition.config.location_root:
         # Its files would stay where a later table of the old name is written.
         cause = f"{old} has a `location_root`, under which its folder cannot be renamed"
         raise TrickleError(Code.INVALID_CONFIG, cause, hint)

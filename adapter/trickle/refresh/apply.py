@@ -26,7 +26,7 @@ from trickle.refresh.decide import (
 from trickle.refresh.diamonds import is_as_pinned, unsure_of_bases
 from trickle.refresh.frozen import with_frozen_rows
 from trickle.refresh.prepare import Work
-from trickle.refresh.sparing import kept_columns, with_old_stamps
+from trickle.refresh.sparing import kept_columns, lasting_stamps, with_old_stamps
 from trickle.storage.protocols import Committed, Store, Table
 from trickle.storage.values import (
     Amend,
@@ -252,7 +252,15 @@ def _recomputed(work: Work, rebuild: Rebuild, is_whole: bool) -> Refresh:
         rows, layout = stamped, replace(layout, in_order=False)
     rows = with_frozen_rows(table, compiled, work.frozen, steps, rows, may_lose=work.request.full)
     write = Replace(
-        steps, rows, compiled.names, layout, reason, compiled.definition, None, sparing, compiled.stamps
+        steps,
+        rows,
+        compiled.names,
+        layout,
+        reason,
+        compiled.definition,
+        None,
+        sparing,
+        lasting_stamps(table, compiled),
     )
     # A query that runs as it is written reads whatever versions are then the latest.
     done = commit(table, write, frontier if compiled.analysis else unsure_of_bases(frontier))

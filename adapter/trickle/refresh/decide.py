@@ -126,7 +126,12 @@ def decide(facts: Facts) -> Decision:
     if request.skipping:
         return NoData() if facts.never_incremental or facts.bare else Apply()
     estimate = facts.estimate
-    if estimate and estimate.prefers_recompute and may_recompute(config) and not config.max_delta_fraction:
+    if (
+        estimate
+        and estimate.prefers_recompute
+        and may_recompute(config)
+        and config.max_delta_fraction is None
+    ):
         text = f"{estimate}; refresh_strategy='differential' would apply them"
         return Rebuild(Reason(Cause.CHEAPER, text), estimate=estimate)
     if reason := _cannot_apply(facts):

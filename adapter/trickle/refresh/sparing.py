@@ -40,7 +40,7 @@ def untouched(table: Table, compiled: Compiled) -> list[str] | None:
     kept = compiled.lineage.alike(old.lineage)
     if kept is None or sources_now(old, compiled) is None:
         return None
-    matched, stamps = _pairing(table.columns(), compiled) if compiled.stamps else ({}, {})
+    matched, stamps = _pairing(table, compiled, table.columns()) if compiled.stamps else ({}, {})
     # Where each row finds its twin, it keeps its stamps too.
     finds_twins = {name.lower() for name in matched.values()}.issubset(kept)
     return [*kept, *(name.lower() for name in stamps.values() if finds_twins)]
@@ -92,7 +92,7 @@ def with_old_stamps(table: Table, compiled: Compiled, rows: Query) -> Query | No
     if not (compiled.stamps and table.version and table.definition):
         return None
     columns = table.columns()
-    matched, stamps = _pairing(columns, compiled)
+    matched, stamps = _pairing(table, compiled, columns)
     if not stamps:
         return None
     made, types = Names("s"), {name.lower(): type for name, type in columns}
@@ -115,7 +115,21 @@ def with_old_stamps(table: Table, compiled: Compiled, rows: Query) -> Query | No
     return paired.extend(stamped).pick(rows.columns)
 
 
-def _pairing(columns: Schema, compiled: Compiled) -> tuple[Mapping[Column, str], Mapping[Column, str]]:
+def lasting_stamps(table: Table, compiled: Compiled) -> frozenset[Column]:
+    """The stamps that a row may keep: audit columns, and volatile ones whose meaning stands."""
+    old, was, new = table.frontier.lineage if table.frontier else None, table.definition, compiled.lineage
+    if not (old and was and new):
+        return compiled.stamps
+    had, has = ({name.lower() for name in each.config.audit_columns} for each in (was, compiled.definition))
+    named = ((column, compiled.names[column].lower()) for column in compiled.stamps)
+    return frozenset(
+        c for c, name in named if name in had & has or old.columns.get(name) == new.columns[name]
+    )
+
+
+def _pairing(
+    table: Table, compiled: Compiled, columns: Schema
+) -> tuple[Mapping[Column, str], Mapping[Column, str]]:
     """Of the columns that the table has already: those that rows are matched on, and the stamps."""
     types = {name.lower(): type for name, type in columns}
     if [*types.items()] == [(name.lower(), column.type.stored) for column, name in compiled.names.items()]:
@@ -123,10 +137,11 @@ def _pairing(columns: Schema, compiled: Compiled) -> tuple[Mapping[Column, str],
         return {}, {}
     matched: dict[Column, str] = {}
     stamps: dict[Column, str] = {}
+    lasting = lasting_stamps(table, compiled)
     for column, name in compiled.names.items():
         had = types.get(name.lower())
         if column in compiled.stamps:
-            stamps |= {column: name} if had == column.type.stored else {}
+            stamps |= {column: name} if column in lasting and had == column.type.stored else {}
         elif had == column.type.stored or (had and all(t.exact or t.floating for t in (had, column.type))):
             matched[column] = name
     return matched, stamps

@@ -62,9 +62,9 @@ class _KeptSpark:
         if self._added() != self._added_at_start:
             # Java never loads a class again, even if its jar has been rebuilt.
             host.is_leaving = True
+        shared = self._spark._jsparkSession.sharedState()
+        shared.cacheManager().clearCache()
         if host.guests == 1:
-            shared = self._spark._jsparkSession.sharedState()
-            shared.cacheManager().clearCache()
             shared.globalTempViewManager().clear()
 
     def _added(self) -> list[int]:

@@ -15,10 +15,11 @@ from trickle.spark.session.settings import HOME, Placement
 
 #: These differ from one terminal or command to the next, or PySpark sets them itself.
 _PASSING = re.compile(
-    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|WINDOW|GPG_TTY|SECURITYSESSIONID|NO_COLOR|LS_COLORS"
-    r"|(TERM|COLOR|TMUX|SSH_|ITERM_|LC_TERMINAL|KITTY_|WEZTERM_|ALACRITTY_|KONSOLE_|GNOME_TERMINAL_|VTE_"
-    r"|VSCODE_|WT_|WSL_INTEROP|ZELLIJ|XPC_|XDG_SESSION_|STARSHIP_|ATUIN_|DIRENV_|PYTEST_CURRENT_TEST).*"
-    r"|SPARK_AUTH_SOCKET_TIMEOUT|SPARK_BUFFER_SIZE"
+    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|GPG_TTY|SECURITYSESSIONID|NO_COLOR|LS_COLORS"
+    r"|(TMUX|SSH_|ITERM_|LC_TERMINAL|KITTY_|WEZTERM_|ALACRITTY_|KONSOLE_|GNOME_TERMINAL_|VTE_"
+    r"|VSCODE_|WSL_INTEROP|ZELLIJ|XPC_|XDG_SESSION_|STARSHIP_|ATUIN_|DIRENV_|PYTEST_CURRENT_TEST).*"
+    r"|TERM|TERMCAP|TERMINFO(_DIRS)?|TERM_(PROGRAM(_VERSION)?|SESSION_ID)|COLORTERM|COLORFGBG"
+    r"|WT_(SESSION|PROFILE_ID)|SPARK_AUTH_SOCKET_TIMEOUT|SPARK_BUFFER_SIZE"
 )
 #: The settings and variables that name files which Java reads once.
 _NAMES_FILES = re.compile(r"spark\.(jars|files|archives|submit\.pyFiles|\w+\.extraClassPath)")
@@ -27,7 +28,7 @@ _CONF_FOLDERS = ("SPARK_CONF_DIR", "HADOOP_CONF_DIR")
 
 def fit_of(placement: Placement, conf: Mapping[str, str]) -> dict[str, str]:
     """A digest of each part, under the words by which a message names it."""
-    folder = folder_of(conf)
+    folder = Path.cwd()
     named = [part for key in conf if _NAMES_FILES.fullmatch(key) for part in re.split("[,:]", conf[key])]
     named += [f"{os.environ[each]}/*" for each in _CONF_FOLDERS if each in os.environ]
     settings = sorted((key, value) for key, value in conf.items() if key != HOME)
@@ -39,11 +40,6 @@ def fit_of(placement: Placement, conf: Mapping[str, str]) -> dict[str, str]:
         "folder": digest(folder, folder.stat().st_ino),
         **{f"variable {name}": digest(value) for name, value in environment()},
     }
-
-
-def folder_of(conf: Mapping[str, str]) -> Path:
-    """Where relative paths in a query start."""
-    return Path(conf.get(HOME, ".")).resolve()
 
 
 @cache

@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from trickle.errors import Code, TrickleError
-from trickle.spark.hosting.fit import folder_of
 from trickle.spark.session.settings import Placement
 
 _log = logging.getLogger("trickle")
@@ -36,10 +35,8 @@ class Order:
 def launched(order: Order) -> Iterator[bool]:
     """Yields whether it is up; if not, another got in first. It stays at least until the block ends."""
     with tempfile.TemporaryFile() as errors:
-        pipe, folder = subprocess.PIPE, folder_of(order.conf)
-        process = subprocess.Popen(
-            COMMAND, stdin=pipe, stdout=pipe, stderr=errors, cwd=folder, start_new_session=True
-        )
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, stderr=errors, start_new_session=True)
         assert process.stdin and process.stdout
         threading.Thread(target=process.wait, name="kept", daemon=True).start()
         # If its input closes before it is up, it gives up.

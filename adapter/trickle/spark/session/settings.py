@@ -137,6 +137,8 @@ def _one_machine(warehouse: Warehouse) -> dict[str, str]:
     return {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
+        # Even there, any user of the machine could reach the driver's ports. Spark makes the secret itself.
+        "spark.authenticate": "true",
         "spark.ui.enabled": "false",
         "spark.local.dir": str(warehouse.scratch),
         "spark.hadoop.hive.exec.scratchdir": str(warehouse.scratch / "hive"),
