@@ -29,7 +29,7 @@ def test_only_a_change_of_meaning_rebuilds(shop):
 
     edited = shop.deploy("select r.ID as id, v from recent r where v >= 20")
     assert outcome(edited) == ("REINITIALIZE", 0, 1)
-    assert edited.reason == "the filter changed"
+    assert edited.reason == "a filter changed"
     shop.sql("create or replace view recent as select * from t where id > 2")
     viewed = shop.refresh()
     assert outcome(viewed) == ("REINITIALIZE", 0, 1)

@@ -14,7 +14,6 @@ def test_a_short_soak_with_a_real_kill(tmp_path):
     assert actions["DIFFERENTIAL"] >= 3
 
 
-@pytest.mark.sample
 def test_a_short_soak_of_the_server(tmp_path):
     # This process may run a Spark of its own, and could then not attach.
     with ProcessPoolExecutor(1, get_context("spawn")) as apart:
