@@ -48,12 +48,15 @@ def main() -> int:
             output.write_text(report.as_json(plan, options.memory, measurements))
     found = cells(measurements)
     print(f"\n{report.as_table(found)}\n\n{report.as_totals(found)}\n\nSaved to {output}")
-    if len(plan.fractions) > 1:
-        # Only now, so that matplotlib does not count towards the process's memory.
-        from benchmarks.refresh.chart import draw
+    # Only now, so that matplotlib does not count towards the process's memory.
+    from benchmarks.refresh.chart import draw, draw_bars
 
+    first = next((each for each in plan.changes if each != "none"), None)
+    if len(plan.fractions) > 1:
         draw(found, plan.scale, output.with_suffix(".svg"))
-        print(f"Drawn in {output.with_suffix('.svg')}")
+    elif first:
+        draw_bars([cell for cell in found if cell.change == first], plan.scale, output.with_suffix(".svg"))
+    print(f"Drawn in {output.with_suffix('.svg')}" if first else "Nothing changed, so nothing is drawn.")
     return 1 if any(each.exact is False for each in measurements) else 0
 
 

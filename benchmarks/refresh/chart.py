@@ -1,11 +1,12 @@
-"""Draws the speed-up over the rebuild against the size of the change."""
+"""Draws refreshes beside their rebuilds."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
@@ -34,3 +35,24 @@ def draw(cells: Sequence[Cell], scale: float, path: Path) -> None:
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(path)
+
+
+def draw_bars(cells: Sequence[Cell], scale: float, path: Path) -> None:
+    """For one change: each model's rebuild beside its refresh, in seconds."""
+    timed = sorted((median(c.baselines[REBUILD]), median(c.seconds), c.model) for c in cells)
+    rebuilds, refreshes, models = zip(*timed, strict=True)
+    figure = Figure(figsize=(7, 1.2 + 0.4 * len(models)), layout="constrained")
+    axes = figure.subplots()
+    for shift, seconds, label, colour in (
+        (0.2, rebuilds, "rebuilding a plain table", "#b0b7bf"),
+        (-0.2, refreshes, "refreshing a stream table", "#1f6fb2"),
+    ):
+        bars = axes.barh([at + shift for at in range(len(models))], seconds, 0.4, color=colour, label=label)
+        axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
+    axes.set_yticks(range(len(models)), models)
+    title = f"TPC-H at scale {scale:g}, after {cells[0].fraction:.1%} of the orders changed"
+    axes.set(xlabel="seconds (shorter is better)", title=title)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right")
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(path)
