@@ -26,7 +26,7 @@ def main() -> None:
     print("Starting Spark")
     # Each dbt command below shares this connection's Spark, and so does not start its own.
     with trickle.connect(warehouse=warehouse, spark_conf=profile["spark_conf"]) as engine:
-        dbt("Load 3 million orders", "run-operation", "open_shop")
+        dbt("Load 50,000 orders", "run-operation", "open_shop")
         show_models(dbt("Build the stream tables", "run"))
         dbt("100 orders arrive, 10 are cancelled, a customer moves", "run-operation", "trade")
         refreshed = dbt("Refresh from the changes", "run", "--threads", "1")

@@ -1,12 +1,12 @@
 {# These two operations play the part of whatever loads your raw tables. #}
 
-{% macro open_shop(orders=3000000) %}
+{% macro open_shop(orders=50000) %}
   {% set with_feed = "tblproperties ('delta.enableChangeDataFeed' = 'true')" %}
   {% do run_query('create schema if not exists raw') %}
   {% call statement() %}
     create or replace table raw.customers {{ with_feed }} as
     select id, element_at(array('BR', 'DE', 'IN', 'JP', 'US'), int(id % 5) + 1) as country
-    from range(300000)
+    from range(5000)
   {% endcall %}
   {% call statement() %}
     create or replace table raw.products {{ with_feed }} as
@@ -41,10 +41,10 @@
 {% macro new_orders(first_id, end_id) %}
   select
       id,
-      pmod(xxhash64(id, 'customer'), 300000) as customer_id,
+      pmod(xxhash64(id, 'customer'), 5000) as customer_id,
       pmod(xxhash64(id, 'product'), 60) as product_id,
-      timestampadd(second, id, timestamp '2025-01-01') as placed_at,
+      timestampadd(minute, id, timestamp '2025-01-01') as placed_at,
       int(id % 4) + 1 as quantity,
       if(id % 50 = 0, 'cancelled', 'paid') as status
-  from range({{ first_id | int }}, {{ end_id | int }}, 1, 8)
+  from range({{ first_id | int }}, {{ end_id | int }})
 {% endmacro %}
