@@ -17,7 +17,7 @@ from pyspark.sql import Column as SparkColumn
 
 from trickle.delta import writes
 from trickle.delta.commits import CHANGED_ROWS
-from trickle.delta.direct import DELTA, ROW_BITS, DirectTable
+from trickle.delta.direct import DELTA, KIND, ROW_BITS, DirectTable
 from trickle.delta.files import DataFile
 from trickle.delta.key_index import choose
 from trickle.delta.layout import DELETION_VECTORS
@@ -45,7 +45,7 @@ _COMPUTED = re.compile(r'"delta\.(generationExpression|identity\.)')
 _COPIED_BYTES = 4 << 20
 #: Past this size, copying files repays compiling the code that gathers their statistics.
 _INTERPRETED_BYTES, _COMPILED = 64 << 10, {"spark.sql.codegen.factoryMode": "FALLBACK"}
-_KIND = Column("_change_type", STRING)
+_KIND = Column(KIND, STRING)
 
 
 def can_write(table: DirectTable) -> bool:

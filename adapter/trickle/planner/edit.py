@@ -98,7 +98,7 @@ def compared(new: Query, stored: Query, stamps: Collection[Column] = ()) -> Quer
         return by_row(union_all(*entries), new.columns, totals)
     # Each copy of a row has stamps of its own, so the nth new copy stands for the nth stored one.
     alike = [sql("x is null", x=c) if c in stamps else identity(c, c.type) for c in new.columns]
-    nth = _over(call("row_number"), alike, node_of(WANTED))
+    nth = over(call("row_number"), alike, node_of(WANTED))
     numbered = union_all(*(side.extend({_NTH: nth}) for side in entries))
     return numbered.group([*alike, _NTH], {**{c: call("max_by", c, STORED) for c in new.columns}, **totals})
 
@@ -114,8 +114,8 @@ def settle(
     keys, surplus = [node_of(column) for column in match], sql("s - w", s=STORED, w=WANTED)
     marked = counts.extend(
         {
-            _LOSES: sql("m > 0", m=_over(call("max", surplus), keys, surplus)),
-            _LEADS: sql("n = 1", n=_over(call("row_number"), keys, surplus)),
+            _LOSES: sql("m > 0", m=over(call("max", surplus), keys, surplus)),
+            _LEADS: sql("n = 1", n=over(call("row_number"), keys, surplus)),
         }
     )
     if is_unique or (set(match) == set(columns) and all(column.type.plain for column in columns)):
@@ -141,6 +141,6 @@ def settle(
     return Edit(rows, changes, inserted, deleted, match, within)
 
 
-def _over(function: Node, keys: list[Node], largest_first: Node) -> Node:
+def over(function: Node, keys: list[Node], largest_first: Node) -> Node:
     order = exp.Order(expressions=[exp.Ordered(this=largest_first, desc=True, nulls_first=False)])
     return exp.Window(this=function, partition_by=keys, order=order, over="OVER")

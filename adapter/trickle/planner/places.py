@@ -6,13 +6,12 @@ No row that stays is written again, even if it shares its key with one that goes
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 from sqlglot import exp
 
 from trickle.operators.interval import Steps
 from trickle.operators.weights import WEIGHT, by_row, repeated, weighted
-from trickle.planner.edit import STORED, WANTED, Edit
+from trickle.planner.edit import STORED, WANTED, Edit, over
 from trickle.syntax.expressions import call, identity, node_of, null, sql
 from trickle.syntax.nodes import PLACE, Column
 from trickle.syntax.query import Query, union_all
@@ -45,12 +44,8 @@ def placed_edit(changes: Query, flow: list[int], stored: Query | None) -> Edit |
     if lightest == -1:
         found = by_row(rows, columns, {WEIGHT: call("sum", WEIGHT), PLACE: call("max", PLACE)}).where(LOSES)
     else:
-        alike, first = (
-            [identity(c, c.type) for c in columns],
-            [exp.Ordered(this=node_of(WEIGHT), desc=True, nulls_first=False)],
-        )
-        over = partial(exp.Window, partition_by=alike, over="OVER")
-        nth = over(this=call("row_number"), order=exp.Order(expressions=first))
-        found = rows.extend({_NTH: nth, _LOST: over(this=call("sum", WEIGHT))})
+        alike = [identity(c, c.type) for c in columns]
+        lost = exp.Window(this=call("sum", WEIGHT), partition_by=alike, over="OVER")
+        found = rows.extend({_NTH: over(call("row_number"), alike, node_of(WEIGHT)), _LOST: lost})
         found = found.where(sql("n <= -w", n=_NTH, w=_LOST))
     return Edit(inserts, changes, came, went, places=found.where(sql("p is not null", p=PLACE)).pick([PLACE]))
