@@ -26,7 +26,7 @@ from trickle.frontier import Position
 from trickle.operators.keys import Sought
 from trickle.operators.operator import derived
 from trickle.spark.failures import translated
-from trickle.spark.java import active, has_java, java, option
+from trickle.spark.java import active, compiled, has_java, java, option
 from trickle.spark.lake import Lake, logged
 from trickle.storage.values import RivalError
 from trickle.syntax.nodes import PLACE
@@ -258,10 +258,8 @@ def _changed_files(actions: Sequence[Mapping[str, Any]]) -> list[DataFile] | Non
 
 @cache
 def _index_maker(gateway: object) -> Any:
-    compiler = java("org.codehaus.janino.SimpleCompiler")()
-    of_delta = java(f"{DELTA}.actions.Protocol").apply(1, 1)
-    compiler.setParentClassLoader(of_delta.getClass().getClassLoader())
-    compiler.cook(resources.files(__package__).joinpath("ChosenFiles.java").read_text())
+    source = resources.files(__package__).joinpath("ChosenFiles.java").read_text()
+    compiler = compiled(source, beside=java(f"{DELTA}.actions.Protocol").apply(1, 1))
     return compiler.getClassLoader().loadClass("ChosenFiles$Maker").newInstance()
 
 

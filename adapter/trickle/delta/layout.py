@@ -20,6 +20,8 @@ MAPPING = "delta.columnMapping.mode"
 DELETION_VECTORS = "delta.enableDeletionVectors"
 
 _FILE_ROWS = 400_000
+#: Deletion vectors shut out old readers. A stage has none, so it gets them as soon as they pay.
+_STAGE_ROWS = 50_000
 #: Runs of neighbouring keys go to one task. Where two runs meet, a file spans the keys between them.
 _FILES_IN_RUN = 4
 _NEED_MAPPING = frozenset(" ,;{}()\n\t=")
@@ -56,7 +58,9 @@ def needs_mapping(names: Iterable[str]) -> bool:
     return not _NEED_MAPPING.isdisjoint("".join(names))
 
 
-def shape_of(table: TableName, names: Mapping[Column, str], layout: Layout, config: Config) -> Shape:
+def shape_of(
+    table: TableName, names: Mapping[Column, str], layout: Layout, config: Config, is_stage: bool
+) -> Shape:
     # A checkpoint takes several times as long as a small refresh, and Delta writes one at every tenth commit.
     properties = {FEED: str(can_have_feed(names.values())).lower(), "delta.checkpointInterval": "50"}
     nested = (name for column in names for name in column.type.field_names())
@@ -65,7 +69,7 @@ def shape_of(table: TableName, names: Mapping[Column, str], layout: Layout, conf
     if "_metadata" in map(str.lower, names.values()):
         # Delta finds the rows of a deletion vector through a hidden column of that name.
         properties[DELETION_VECTORS] = "false"
-    elif layout.is_large:
+    elif layout.is_large or (is_stage and layout.rows >= _STAGE_ROWS):
         properties[DELETION_VECTORS] = "true"
     if layout.sort and list(names).index(layout.sort) >= _COLUMNS_WITH_STATISTICS:
         properties["delta.dataSkippingNumIndexedCols"] = "-1"

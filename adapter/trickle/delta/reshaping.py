@@ -50,7 +50,7 @@ def reshape(lake: Lake, table: Snapshot, write: Replace, query: str, frontier: F
     query = without_defaults(query, lake.struct_of(query))
     with translated():
         rows = _described(lake.spark.sql(query), had, _new_constraints(table, write.definition))
-    wanted = shape_of(name, write.names, write.layout, config).properties
+    wanted = shape_of(name, write.names, write.layout, config, bool(write.stage_of)).properties
     needed = {key: wanted[key] for key in _FOR_COLUMNS if key in wanted and key not in table.properties}
     if needed:
         lake.run(writes.set_properties(name, needed))

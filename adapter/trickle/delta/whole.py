@@ -128,7 +128,7 @@ class WholeWrite:
         query = plain_statement(write, rows)
         if new_table:
             query = without_defaults(query, self._lake.struct_of(query))
-        shape = shape_of(self._name, write.names, write.layout, config)
+        shape = shape_of(self._name, write.names, write.layout, config, bool(owner))
         own = {_STAGE_OF: str(owner)} if owner else {PROPERTY: write.definition.dumps(self._name)}
         properties = {**shape.properties, **own}
         # Delta refuses CREATE TABLE AS SELECT with both column mapping and a change feed.

@@ -105,7 +105,7 @@ class _Pass:
         work, plan = self._work, self._work.plan
         for target in plan.targets if plan else ():
             table = work.store.table(target.table) if target.is_stage else work.table
-            self._inputs.pin(table.name, table.version)
+            self._inputs.pin_edited(table.name, table.version)
             done = self._obstacle(target, table) or self._amended(target, table)
             if not target.is_stage:
                 return self._rebuilt(done) if isinstance(done, Reason) else self._applied(target, done)

@@ -13,6 +13,8 @@ from trickle.storage.protocols import Used, Version, Workspace
 from trickle.storage.values import Gap, Logged
 from trickle.syntax.names import TableName
 
+_COMPARED_BYTES = 512 << 10
+
 
 class Inputs:
     def __init__(self, workspace: Workspace, used: Sources, clock: Mapping[str, str]) -> None:
@@ -34,6 +36,12 @@ class Inputs:
             self._mirrors[name] = TableName.parse(version.position.mirror)
         if version:
             self.workspace.offer(version, self._used[name])
+
+    def pin_edited(self, name: TableName, version: Version | None) -> None:
+        """A small source is only scanned, but a table that counts as small is compared row by row."""
+        self.pin(name, version)
+        if version and version.size > _COMPARED_BYTES:
+            self._small.discard(name)
 
     def hand_over(self, stage: TableName, change: Change | None) -> None:
         """What the commit at which `stage` is pinned did, so that its readers need not read that back."""

@@ -26,13 +26,17 @@ from trickle.syntax.tokens import words
 _MOST_ARGUMENTS = 22
 _OF_SPARK = ("org.apache.hadoop.hive.ql.udf.", "org.apache.spark.sql.catalyst.")
 _ORDER = "spark.sql.functionResolution.sessionOrder"
+#: Keywords that a bracket often follows. Spark's own list, `sql_keywords()`, takes over ten seconds to make.
+_BEFORE_BRACKETS = frozenset(
+    """all and as between by cube distinct else except exists filter from group having in intersect join lateral
+    not on or over pivot qualify rollup select sets then union unpivot using values varchar when where""".split()
+)
 
 
 class Functions:
     """Spark is asked once about each name."""
 
     _built_in: ClassVar[set[str]] = set()
-    _keywords: ClassVar[set[str]] = set()
 
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
@@ -91,9 +95,7 @@ class Functions:
 
     def _may_be_call(self, name: str) -> bool:
         """Asking the metastore about each `in (` and `over (` would be slow."""
-        if not self._keywords:
-            self._keywords.update(row[0].lower() for row in self._lake.run("SELECT * FROM sql_keywords()"))
-        return (name not in self._keywords or name in self._users) and bool(self.description(name))
+        return (name not in _BEFORE_BRACKETS or name in self._users) and bool(self.description(name))
 
     def _is_built_in(self, name: str) -> bool:
         if not self._built_in:

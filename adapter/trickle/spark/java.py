@@ -32,6 +32,14 @@ def java(name: str) -> Any:
     return JavaClass(name, SparkContext._gateway._gateway_client)
 
 
+def compiled(source: str, beside: Any) -> Any:
+    """Janino's compiler, with the classes of `source`. They see all that the class of `beside` sees."""
+    compiler = java("org.codehaus.janino.SimpleCompiler")()
+    compiler.setParentClassLoader(beside.getClass().getClassLoader())
+    compiler.cook(source)
+    return compiler
+
+
 def option(value: object = None) -> Any:
     return java("scala.Option").apply(value)
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from trickle.delta import writes
+from trickle.delta.direct import direct
 from trickle.delta.snapshot import Snapshot, snapshot
 from trickle.frontier import FORMAT, check_format
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Entry, Lake, ensure_schema
 from trickle.storage import locks
+from trickle.storage.values import RivalError
 from trickle.syntax.names import TableName, quote_name, quote_text
 
 _log = logging.getLogger(__name__)
@@ -70,14 +73,15 @@ class Journal:
 
     def read(self, lake: Lake, rest: str = "", newest: Newest | None = None) -> list[dict[str, Any]]:
         """`rest` is what follows the FROM clause. The table must exist."""
-        found = f"(SELECT * FROM {self.name.sql} {rest})"
-        if newest:
-            nth = f"row_number() OVER (PARTITION BY {newest.of_each} ORDER BY {newest.by} DESC)"
-            found = f"(SELECT *, {nth} AS nth FROM {found}) WHERE nth <= {newest.count:d}"
         times = [name for name, type in self.columns.items() if type == "timestamp"]
         values = {n: f"unix_micros({n})" for n in times} | dict.fromkeys(self._lacking(lake), "NULL")
         listed = (f"{values[n]} AS {n}" if n in values else quote_name(n) for n in self.columns)
-        rows = [row.asDict() for row in lake.run(f"SELECT {', '.join(listed)} FROM {found}")]
+        with self._opened(lake) as item:
+            found = f"(SELECT * FROM {item} {rest})"
+            if newest:
+                nth = f"row_number() OVER (PARTITION BY {newest.of_each} ORDER BY {newest.by} DESC)"
+                found = f"(SELECT *, {nth} AS nth FROM {found}) WHERE nth <= {newest.count:d}"
+            rows = [row.asDict() for row in lake.run(f"SELECT {', '.join(listed)} FROM {found}")]
         for row in rows:
             row.update({name: row[name] and datetime.fromtimestamp(row[name] / 1e6, UTC) for name in times})
         return rows
@@ -96,6 +100,18 @@ class Journal:
                 if error.incidental:
                     raise
                 _log.debug("The upkeep of %s was skipped: %s", self.name, error)
+
+    @contextmanager
+    def _opened(self, lake: Lake) -> Iterator[str]:
+        """A FROM item. By name, Delta would first replay the log, which takes a new JVM several seconds."""
+        table, opened = self.snapshot(lake), None
+        with suppress(RivalError):
+            opened = direct(lake, table) if table else None
+        if opened is None:
+            yield self.name.sql
+            return
+        with lake.shown("journal", opened.read(opened.files.values())) as item:
+            yield item
 
     def _lacking(self, lake: Lake) -> list[str]:
         table = self.snapshot(lake) if self.since_format_2 else None

@@ -24,7 +24,7 @@ from trickle.spark.hosting import address
 from trickle.spark.hosting.gateway import entered
 from trickle.spark.hosting.guest import Guest
 from trickle.spark.hosting.reach import dismiss, reach
-from trickle.spark.session import jvm, server
+from trickle.spark.session import hadoop, jvm, server
 from trickle.spark.session.cache import cache_folder
 from trickle.spark.session.class_archive import ClassArchive
 from trickle.spark.session.jars import delta_jars
@@ -180,6 +180,7 @@ def _start(placement: Placement, conf: Mapping[str, str]) -> _Driver:
             shutdown.callback(_stop, context)
             if placement.embedded:
                 context.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
+                hadoop.speed_up(context, conf)
             root = SparkSession(context)
             shutdown.callback(_stop, root)
         return _Driver(placement, root, conf, shutdown.pop_all())
