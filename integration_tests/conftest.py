@@ -7,9 +7,8 @@ import pytest
 
 import trickle
 from integration_tests.sources.postgres import DRIVER, running
-from trickle.delta import direct, positions, sampling, table
-from trickle.delta.snapshot import Snapshot
-from trickle.planner import target
+from integration_tests.writers import WRITERS, use_writer
+from trickle.delta import sampling
 
 #: For tables of a few rows, compiling code costs more than running it.
 FAST = {
@@ -36,7 +35,7 @@ def pytest_addoption(parser):
     )
     parser.addoption(
         "--writer",
-        choices=("auto", "merge", "vectors", "turns"),
+        choices=WRITERS,
         default="auto",
         help="write by MERGE alone; treat all tables as large; or that, with every other commit a MERGE",
     )
@@ -98,17 +97,9 @@ def stages(request, monkeypatch):
 @pytest.fixture
 def by_name(monkeypatch):
     """Tables are read by name and written by statements, as over Spark Connect."""
-    monkeypatch.setattr(direct, "has_java", lambda spark: False)
+    use_writer(monkeypatch, "merge")
 
 
 @pytest.fixture(autouse=True)
 def writer(request, monkeypatch):
-    chosen, turns, can_write = request.config.option.writer, itertools.cycle([True, False]), table.can_write
-    if chosen == "merge":
-        request.getfixturevalue("by_name")
-    if chosen == "turns":
-        monkeypatch.setattr(table, "can_write", lambda opened: next(turns) and can_write(opened))
-    if chosen in ("turns", "vectors"):
-        monkeypatch.setattr(target, "LARGE_ROWS", 0)
-        monkeypatch.setattr(positions, "_COPIED_BYTES", 0)
-        monkeypatch.setattr(Snapshot, "small", False)
+    use_writer(monkeypatch, request.config.option.writer)

@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
         "--rebuilds",
         type=int,
         metavar="N",
-        help="rebuild and check after only the last N repeats (default all); with 0, once at the very end",
+        help="rebuild and check after the last N repeats (default all); with 0, rebuild first, check last",
     )
     add(
         "--strategies",

@@ -30,7 +30,7 @@ class Plan:
     fractions: Sequence[float]
     repeats: int
     #: After how many of the repeats, counted from the last, the rebuild runs and the rows are checked.
-    #: With none, that happens only after the last change of the run.
+    #: With none, it runs once before any change, and the rows are checked once after the last.
     rebuilds: int
     #: The strategy of the stream table that is measured, then those that it is compared with.
     strategies: Sequence[str]
@@ -56,7 +56,7 @@ class Measurement:
     seconds: float
     #: The seconds of each other way, where it ran.
     baselines: dict[str, float] = field(default_factory=dict)
-    #: Whether every way had the rebuild's rows; None where that did not run.
+    #: Whether every way had the query's rows; None where that was not checked.
     exact: bool | None = None
     #: At the first build, the size of the stages as a share of that of the sources.
     stages: float | None = None
@@ -78,17 +78,17 @@ def measure(engine: Engine, plan: Plan) -> Iterator[Measurement]:
     for _ in range(plan.warm_up):
         make(plan.changes[0], plan.fractions[0])
         for contest in contests:
-            contest.update(
-                plan.changes[0], plan.fractions[0], checked=bool(plan.overwrites and plan.rebuilds)
-            )
+            contest.update(plan.changes[0], plan.fractions[0], bool(plan.overwrites and plan.rebuilds))
     for change in plan.changes:
         idle = CHANGES[change] is nothing
         for fraction, repeat in itertools.product([0] if idle else plan.fractions, range(plan.repeats)):
             make(change, fraction)
-            is_last = change == plan.changes[-1] and (idle or fraction == plan.fractions[-1])
-            rebuilds = min(1, plan.rebuilds) if idle else plan.rebuilds
-            checked = plan.repeats - repeat <= (rebuilds or is_last)
-            yield from (contest.update(change, fraction, checked) for contest in contests)
+            rebuilds = plan.repeats - repeat <= (min(1, plan.rebuilds) if idle else plan.rebuilds)
+            is_last = (change, repeat) == (plan.changes[-1], plan.repeats - 1)
+            is_last = is_last and (idle or fraction == plan.fractions[-1])
+            measured = [contest.update(change, fraction, rebuilds) for contest in contests]
+            for contest, each in zip(contests, measured, strict=True):
+                yield replace(each, exact=contest.all_agree(rebuilds)) if rebuilds or is_last else each
 
 
 class _Contest:
@@ -97,6 +97,7 @@ class _Contest:
     def __init__(self, engine: Engine, plan: Plan, name: str) -> None:
         self._spark, self._name, self._model = engine.spark, name, model_named(name)
         table = f"{sources.RUN_SCHEMA}.{name}"
+        self._rebuilds_first = not plan.rebuilds
         self._ours = Stream(engine, self._model, table, plan.strategies[0])
         self._rebuild = Rebuild(self._spark, self._model, f"{table}_rebuilt", plan.overwrites)
         self._rivals: dict[str, Way] = {
@@ -110,14 +111,16 @@ class _Contest:
         others = {name: timed(way.build) for name, way in self._rivals.items()}
         if self._rebuild.overwrites:
             self._rebuild.build()
+        if self._rebuilds_first:
+            others[REBUILD] = timed(self._rebuild.update)
         share = self._size(self._ours.stages()) / self._size(self._model.sources)
         return replace(measured, baselines=others, stages=share)
 
-    def update(self, change: str, fraction: float, checked: bool) -> Measurement:
+    def update(self, change: str, fraction: float, rebuilds: bool) -> Measurement:
         measured = self._measured(change, fraction, self._ours.update)
-        ways = {**self._rivals, **({REBUILD: self._rebuild} if checked else {})}
+        ways = {**self._rivals, **({REBUILD: self._rebuild} if rebuilds else {})}
         others = {name: timed(way.update) for name, way in ways.items()}
-        return replace(measured, baselines=others, exact=self._all_agree() if checked else None)
+        return replace(measured, baselines=others)
 
     def _measured(self, change: str, fraction: float, run: Callable[[], Sequence[Refresh]]) -> Measurement:
         """The refreshes of a chain count as one, by the caller's clock."""
@@ -135,8 +138,9 @@ class _Contest:
             seconds=seconds,
         )
 
-    def _all_agree(self) -> bool:
-        spark, right, query = self._spark, checksum(self._spark, self._rebuild.table), self._model.queries[-1]
+    def all_agree(self, is_rebuilt: bool) -> bool:
+        spark, query = self._spark, self._model.as_one_query
+        right = checksum(spark, self._rebuild.table if is_rebuilt else f"({query})")
         return all(
             checksum(spark, way.table) == right
             # A LIMIT that cuts through a tie has several answers.
@@ -150,5 +154,5 @@ class _Contest:
 
 def checksum(spark: SparkSession, table: str) -> tuple:
     """Equal for equal bags of rows of equal types. The shift keeps the sum from overflowing."""
-    rows = spark.table(table)
+    rows = spark.sql(f"select * from {table}")
     return rows.dtypes, tuple(rows.selectExpr("count(*)", "sum(shiftright(xxhash64(*), 32))").first())

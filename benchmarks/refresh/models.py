@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import reduce
 
 from integration_tests.tpc.workloads import TPCH
 
@@ -15,6 +16,10 @@ class Model:
     sources: tuple[str, ...]
     #: One query, or a chain in which each reads the one before as `{previous}`.
     queries: tuple[str, ...]
+
+    @property
+    def as_one_query(self) -> str:
+        return reduce(lambda previous, query: query.format(previous=f"({previous})"), self.queries)
 
     def tables(self, name: str) -> dict[str, str]:
         """The name and query of each table of the chain, of which the last is `name`."""

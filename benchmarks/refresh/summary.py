@@ -31,7 +31,7 @@ class Cell:
 
 
 def cells(measurements: Sequence[Measurement]) -> list[Cell]:
-    """A cell with no rebuild of its own is set against the model's rebuilds after any change."""
+    """A cell with no rebuild of its own is set against the model's other rebuilds."""
     groups: dict[tuple[str, float, str], list[Measurement]] = {}
     for each in measurements:
         groups.setdefault((each.change, each.fraction, each.model), []).append(each)

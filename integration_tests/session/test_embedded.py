@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
 from trickle.errors import TrickleError
@@ -20,6 +21,23 @@ def test_defaults(engine, schema, warehouse):
     assert spark.conf.get("spark.driver.bindAddress") == "127.0.0.1"
     assert spark.sparkContext.uiWebUrl is None
     assert spark.sparkContext.pythonExec == sys.executable
+
+
+@pytest.mark.sample
+def test_the_local_disk_behaves_as_hadoop_s_own(engine, tmp_path):
+    hadoop, conf = engine.spark._jvm.org.apache.hadoop.fs, engine.spark._jsc.hadoopConfiguration()
+    disk, (first, second) = hadoop.FileSystem.getLocal(conf), (hadoop.Path(f"{tmp_path}/{n}") for n in "ab")
+    for path in (first, second):
+        disk.create(path).close()
+    disk.setPermission(first, hadoop.permission.FsPermission("640"))
+
+    assert disk.getClass().getSimpleName() == "QuickDisk"
+    assert (tmp_path / "a").stat().st_mode & 0o7777 == 0o640
+    assert not disk.rename(first, second)
+    # Delta's commit rests on this refusal.
+    with pytest.raises(Py4JJavaError, match="FileAlreadyExistsException"):
+        never = engine.spark.sparkContext._gateway.new_array(hadoop.Options.Rename, 0)
+        hadoop.FileContext.getFileContext(conf).rename(first, second, never)
 
 
 def test_an_error_goes_to_the_log_and_not_the_terminal(engine, warehouse, capfd):

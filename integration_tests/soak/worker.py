@@ -4,9 +4,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
+from pytest import MonkeyPatch
+
 import trickle
 from integration_tests.conftest import FAST
 from integration_tests.engine.oracle import assert_equals_query
+from integration_tests.writers import WRITERS, use_writer
+from trickle.delta import sampling
 
 #: Upstream first. An edit changes `{n}`.
 MODELS = {
@@ -21,6 +25,8 @@ MODELS = {
 }
 DDL = (
     "optimize facts",
+    "optimize named",
+    "vacuum clean",
     "insert overwrite dims select g, w from dims",
     "create or replace table dims as select * from dims",
     "alter table facts set tblproperties (delta.enableChangeDataFeed = false)",
@@ -42,7 +48,9 @@ def change(rng):
 
 
 def main(warehouse, seed):
-    rng = Random(seed)
+    rng, patches = Random(seed), MonkeyPatch()
+    use_writer(patches, WRITERS[-seed % len(WRITERS)])
+    patches.setattr(sampling, "LEAN_BYTES", 0)
     with trickle.connect(warehouse, spark_conf=FAST) as engine, ThreadPoolExecutor(2) as rivals:
         spark = engine.spark
         spark.sql("create table if not exists facts as select id, id % 3 as g, id % 7 as v from range(40)")

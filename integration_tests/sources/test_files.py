@@ -6,6 +6,7 @@ import pytest
 
 from integration_tests.safety.shop import outcome
 from trickle import TrickleError
+from trickle.sources import partitions
 
 TOTALS = "select g, count(*) as n, sum(v) as total from t group by g"
 
@@ -220,3 +221,23 @@ def test_a_folder_that_moves_to_another_partition_takes_its_value(shop, folder):
     refresh(shop)
 
     assert shop.rows() == [(1, "old"), (2, "new")]
+
+
+@pytest.mark.parametrize("has_java", [True, False], ids=["from the catalog", "by halves"])
+def test_two_partitions_swap_their_folders(shop, folder, monkeypatch, has_java):
+    monkeypatch.setattr(partitions, "has_java", lambda spark: has_java)
+    for g in range(3):
+        save(folder / f"g={g}/a.csv", f"{g},0,")
+    csv_table(shop, folder, clauses="partitioned by (g)")
+    shop.sql("msck repair table t")
+    shop.deploy("select id, g from t")
+
+    for g, other in ((0, 2), (2, 0)):
+        shop.sql(f"alter table t partition (g = {g}) set location '{folder}/g={other}'")
+    refresh(shop)
+    assert shop.rows() == [(0, 2), (1, 1), (2, 0)]
+
+    save(folder / "g=3/a.csv", "3,0,")
+    shop.sql("msck repair table t")
+    spoil(folder / "g=1/a.csv")
+    assert outcome(shop.engine.refresh("m")) == ("DIFFERENTIAL", 1, 0)

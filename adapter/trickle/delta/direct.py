@@ -13,12 +13,10 @@ from collections import OrderedDict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from importlib import resources
-from itertools import groupby
 from typing import Any
 
 from pyspark import SparkContext
 from pyspark.sql import DataFrame
-from pyspark.sql.functions import expr
 
 from trickle.delta.files import DataFile, chosen
 from trickle.delta.snapshot import Snapshot
@@ -26,7 +24,7 @@ from trickle.frontier import Position
 from trickle.operators.keys import Sought
 from trickle.operators.operator import derived
 from trickle.spark.failures import translated
-from trickle.spark.java import active, compiled, has_java, java, option
+from trickle.spark.java import active, as_data, compiled, has_java, java, json_mapper, option
 from trickle.spark.lake import Lake, logged
 from trickle.storage.values import RivalError
 from trickle.syntax.nodes import PLACE
@@ -37,12 +35,10 @@ _TESTED = re.compile(r"4\.4\.\d+")
 #: Spark pads a CHAR column as it reads by name. Delta drops a VOID one, and needs the name `_metadata`.
 _UNUSUAL = re.compile(r'(?<!var)char\(|"void"|"name":"_metadata"', re.IGNORECASE)
 #: Past this many commits, Delta's own replay is quicker. Past this many files in all, lists are forgotten.
-_MOST_COMMITS, _MOST_FILES = 200, 100_000
+MOST_COMMITS, _MOST_FILES = 200, 100_000
 #: How much of a row's PLACE is its number in its file.
 ROW_BITS = 40
-KIND, _MOST_SCANS = "_change_type", 2
-#: The time of modification that marks a file of inserted rows among those of a feed.
-_APPENDED = 2
+KIND = "_change_type"
 
 Files = Mapping[str, DataFile]
 
@@ -153,52 +149,28 @@ class DirectTable:
         if not (rows and file.action.get("deletionVector")):
             return rows
         with active(self.lake.spark):
-            numbers = _json().readValue(json.dumps(rows), java("java.lang.Class").forName("[J"))
+            numbers = json_mapper().readValue(json.dumps(rows), java("java.lang.Class").forName("[J"))
             bitmap = java(f"{DELTA}.deletionvectors.RoaringBitmapArray")()
             bitmap.addAll(java("scala.collection.immutable.ArraySeq").unsafeWrapArray(numbers))
             bitmap.andNot(self.vector_of(self.actions_of([file]).head()))
-            return list(json.loads(_json().writeValueAsString(bitmap.toArray())))
+            return list(as_data(bitmap.toArray()))
 
     @derived
     def numbered(self) -> Sequence[DataFile]:
         return [self.files[path] for path in sorted(self.files)]
 
-    def feed(self, versions: range, is_redefined: bool) -> DataFrame:
-        """The rows of `table_changes`, which passes each through Java objects that alter some values.
-
-        Each scan has a fixed cost, so the commits that list their changes as whole files share one.
-        """
-        if is_redefined or KIND in self.stored_names or len(versions) > _MOST_COMMITS:
-            return self._feed_by_delta(versions, is_redefined)
-        listed = {version: _changed_files(self._actions(version)) for version in versions}
-        others = [[*run] for is_other, run in groupby(versions, lambda at: listed[at] is None) if is_other]
-        if len(others) > _MOST_SCANS:
-            return self._feed_by_delta(versions, False)
-        is_appended = f"unix_millis(_metadata.file_modification_time) = {_APPENDED}"
-        kind = expr(f"CASE WHEN {is_appended} THEN 'insert' ELSE {KIND} END")
-        with translated():
-            rows = self.read([file for each in listed.values() for file in each or ()], with_kind=True)
-            rows = rows.withColumn(KIND, kind)
-            for run in others:
-                more = self._feed_by_delta(run, False)
-                rows = rows.unionByName(more.drop("_commit_version", "_commit_timestamp"))
-        return rows
-
-    def _feed_by_delta(self, versions: Sequence[int], is_redefined: bool) -> DataFrame:
-        with active(self.lake.spark) as session:
-            ends, snapshot = (versions[0], versions[-1]), option(self.snapshot)
-            # Delta checks the columns and the feed's property as of the first version.
-            first = option() if is_redefined else snapshot
-            reader = java(f"{DELTA}.commands.cdc.CDCReader")
-            rows = reader.changesToBatchDF(self.log, *ends, session, option(), snapshot, False, first)
-        return DataFrame(rows, self.lake.spark)
+    def actions_in(self, version: int) -> list[Mapping[str, Any]]:
+        with active(self.lake.spark):
+            path = java("org.apache.hadoop.fs.Path")(self.log.logPath(), f"{version:020}.json")
+            lines = self.log.store().read(path, self.log.newDeltaHadoopConf()).mkString("\n").split("\n")
+        return [json.loads(line) for line in lines if line.strip()]
 
     def actions_of(self, files: Collection[DataFile]) -> Any:
         """As a Scala sequence of `AddFile`."""
         kind = java("java.lang.Class").forName(
             f"[L{DELTA}.actions.AddFile;", True, self.log.getClass().getClassLoader()
         )
-        array = _json().readValue(json.dumps([file.action for file in files]), kind)
+        array = json_mapper().readValue(json.dumps([file.action for file in files]), kind)
         return java("scala.collection.immutable.ArraySeq").unsafeWrapArray(array)
 
     @derived
@@ -218,11 +190,11 @@ class DirectTable:
             summary = self.snapshot.checksumOpt()
             listed = summary.get().allFiles() if summary.isDefined() else summary
             found = listed.get() if listed.isDefined() else self.snapshot.allFiles().collectAsList()
-            return {each["path"]: DataFile(each) for each in json.loads(_json().writeValueAsString(found))}
+            return {each["path"]: DataFile(each) for each in as_data(found)}
 
     def _moved_on(self, since: Position, known: Files) -> Files | None:
         """None if the commits since then are many, or do not fit the list."""
-        if self.table.version - (since.version or 0) > _MOST_COMMITS:
+        if self.table.version - (since.version or 0) > MOST_COMMITS:
             return None
         commits = self.table.after(since)
         if not isinstance(commits, list):
@@ -230,30 +202,12 @@ class DirectTable:
         files = dict(known) if commits else known
         for commit in commits:
             assert isinstance(files, dict)
-            actions = self._actions(commit.version)
+            actions = self.actions_in(commit.version)
             if not all(files.pop(each["remove"]["path"], None) for each in actions if "remove" in each):
                 return None
             added = (each["add"] for each in actions if "add" in each)
             files |= {action["path"]: DataFile(action, self.table.version) for action in added}
         return files
-
-    def _actions(self, version: int) -> list[Mapping[str, Any]]:
-        with active(self.lake.spark):
-            path = java("org.apache.hadoop.fs.Path")(self.log.logPath(), f"{version:020}.json")
-            lines = self.log.store().read(path, self.log.newDeltaHadoopConf()).mkString("\n").split("\n")
-        return [json.loads(line) for line in lines if line.strip()]
-
-
-def _changed_files(actions: Sequence[Mapping[str, Any]]) -> list[DataFile] | None:
-    """The files that hold just a commit's changes; None if it takes rows away without saying which."""
-    feed = [each["cdc"] for each in actions if "cdc" in each]
-    added, removed = (
-        [each[kind] for each in actions if kind in each and each[kind].get("dataChange", True)]
-        for kind in ("add", "remove")
-    )
-    if removed and not feed:
-        return None
-    return [DataFile({**file, "modificationTime": 1 if feed else _APPENDED}) for file in feed or added]
 
 
 @cache
@@ -261,7 +215,3 @@ def _index_maker(gateway: object) -> Any:
     source = resources.files(__package__).joinpath("ChosenFiles.java").read_text()
     compiler = compiled(source, beside=java(f"{DELTA}.actions.Protocol").apply(1, 1))
     return compiler.getClassLoader().loadClass("ChosenFiles$Maker").newInstance()
-
-
-def _json() -> Any:
-    return java(f"{DELTA}.util.JsonUtils").mapper()

@@ -12,6 +12,7 @@ from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
 from trickle.delta.direct import KIND, DirectTable
+from trickle.delta.direct_feed import feed_rows
 from trickle.spark.failures import translated
 from trickle.spark.lake import logged
 from trickle.syntax.names import quote_name
@@ -54,11 +55,11 @@ def shared_feed(table: DirectTable, versions: range, used: Collection[str]) -> I
         if read and read.rows is not None and asked <= read.columns:
             rows = _in_session(read.rows, table)
         elif wanted is None:
-            rows, read = table.feed(versions, False), _Read(identity, asked, None, now)
+            rows, read = feed_rows(table, versions, False), _Read(identity, asked, None, now)
         else:
             columns = wanted.intersection(table.stored_names)
             with logged(f"the feed of {table.table.name}, for all its readers"), translated():
-                rows = table.feed(versions, False).selectExpr(*map(quote_name, sorted(columns)), KIND)
+                rows = feed_rows(table, versions, False).selectExpr(*map(quote_name, sorted(columns)), KIND)
                 rows = rows.localCheckpoint(eager=False)
             read = _Read(identity, columns, rows, now)
         with table.lake.shown("feed", rows) as item:

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from trickle.delta import writes
 from trickle.delta.commits import Commit
 from trickle.delta.direct import DirectTable, direct
+from trickle.delta.direct_feed import feed_rows
 from trickle.delta.feed import feed_of, read_feed
 from trickle.delta.file_changes import FileChanges
 from trickle.delta.printer import at_version
@@ -169,9 +170,9 @@ class DeltaVersion:
         since = self.snapshot.since(versions[0] - 1) or bearing
         is_whole = sum(commit.changes_data for commit in since if commit.version in versions) == len(bearing)
         if not is_whole or any(commit.actions.outline for commit in since):
-            return self._lake.shown("feed", self.direct.feed(versions, is_redefined=True))
+            return self._lake.shown("feed", feed_rows(self.direct, versions, is_redefined=True))
         if sum(commit.rows for commit in bearing) > _MOST_SHARED:
-            return self._lake.shown("feed", self.direct.feed(versions, is_redefined=False))
+            return self._lake.shown("feed", feed_rows(self.direct, versions, is_redefined=False))
         return shared_feed(self.direct, versions, used)
 
     @contextmanager

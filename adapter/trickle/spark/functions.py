@@ -28,8 +28,9 @@ _OF_SPARK = ("org.apache.hadoop.hive.ql.udf.", "org.apache.spark.sql.catalyst.")
 _ORDER = "spark.sql.functionResolution.sessionOrder"
 #: Keywords that a bracket often follows. Spark's own list, `sql_keywords()`, takes over ten seconds to make.
 _BEFORE_BRACKETS = frozenset(
-    """all and as between by cube distinct else except exists filter from group having in intersect join lateral
-    not on or over pivot qualify rollup select sets then union unpivot using values varchar when where""".split()
+    """all and as between by cube distinct else except exists filter from group having in intersect join
+    lateral not on or over pivot qualify rollup select sets then union unpivot using values varchar when
+    where""".split()
 )
 
 

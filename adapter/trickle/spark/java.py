@@ -67,3 +67,12 @@ def settings_of(spark: SparkSession) -> dict[str, str]:
         return spark.conf.getAll
     mapper = java("com.fasterxml.jackson.databind.ObjectMapper")()
     return dict(json.loads(mapper.writeValueAsString(spark.conf._jconf.getAllAsJava())))
+
+
+def as_data(value: Any) -> Any:
+    """Scala's collections and case classes as lists and dicts, in one trip."""
+    return json.loads(json_mapper().writeValueAsString(value))
+
+
+def json_mapper() -> Any:
+    return java("org.apache.spark.sql.delta.util.JsonUtils").mapper()
