@@ -25,11 +25,13 @@ def main() -> None:
 
     print("Starting Spark")
     # Each dbt command below shares this connection's Spark, and so does not start its own.
-    with trickle.connect(warehouse=warehouse, spark_conf=profile["spark_conf"]) as engine:
-        dbt("Load 50,000 orders", "run-operation", "open_shop")
+    with trickle.connect(warehouse=warehouse) as engine:
+        dbt("Load a million orders", "run-operation", "open_shop")
         show_models(dbt("Build the stream tables", "run"))
         dbt("100 orders arrive, 10 are cancelled, a customer moves", "run-operation", "trade")
-        refreshed = dbt("Refresh from the changes", "run", "--threads", "1")
+        show_models(dbt("Refresh from the changes, while Java still compiles Spark's code", "run"))
+        dbt("The same happens again", "run-operation", "trade")
+        refreshed = dbt("Refresh from the changes, and time each rebuild", "run", "--threads", "1")
         show_models(refreshed, {result.node.name: rebuild(engine, result.node) for result in refreshed})
         show_models(dbt("Refresh with nothing changed", "run"))
         tests = dbt("Compare each table with its query, run in full", "test")

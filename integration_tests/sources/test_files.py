@@ -241,3 +241,33 @@ def test_two_partitions_swap_their_folders(shop, folder, monkeypatch, has_java):
     shop.sql("msck repair table t")
     spoil(folder / "g=1/a.csv")
     assert outcome(shop.engine.refresh("m")) == ("DIFFERENTIAL", 1, 0)
+
+
+def test_files_beside_new_partitions_no_longer_count(shop, folder):
+    shop.spark.range(1).write.parquet(str(folder), "append")
+    shop.deploy(f"select id from parquet.`{folder}`")
+    shop.spark.range(5, 6).write.parquet(str(folder / "day=1"))
+
+    shop.refresh()
+
+    assert shop.rows() == [(5,)]
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("select count(*) as n from t", [(2,)]),
+        ("with c as (from t) select id from c union all select v from c", [(1,), (10,), (20,)]),
+        ("select note from t", [("abcd",), ("b  ",)]),
+    ],
+    ids=["no column", "two scans", "too long"],
+)
+def test_what_no_copy_would_give_is_recomputed(shop, folder, query, rows):
+    save(folder / "a.csv", "1,10,abcd,0")
+    options = f"options (header true, mode 'DROPMALFORMED') location '{folder}'"
+    shop.sql(f"create table t (id int, v int, note char(3), g int) using csv {options}")
+    shop.deploy(query)
+    save(folder / "b.csv", "two,20,b,1")
+
+    assert refresh(shop).action == "FULL"
+    assert shop.rows() == rows

@@ -101,3 +101,20 @@ def test_a_column_that_changes_its_type_rebuilds_only_its_readers(shop, postgres
 
     postgres.sql(f"alter table {source} alter column id type bigint")
     assert shop.refresh().action == "REINITIALIZE"
+
+
+@pytest.mark.parametrize("in_url", [False, True], ids=["password apart", "password in the URL"])
+def test_a_table_that_is_pointed_at_another_database_is_read_anew(shop, postgres, source, in_url):
+    given = {key.rpartition(".")[2]: value for key, value in postgres.catalog("pg").items()}
+    login = f"&password={PASSWORD}" if in_url else ""
+    for schema, id in (("first", 1), ("second", 2)):
+        place = f"{shop.schema}_{schema}"
+        postgres.sql(f"create schema {place}", f"create table {place}.t as select {id} as id")
+        shop.sql(
+            "drop table if exists t",
+            f"create table t using jdbc options (url '{given['url']}?currentSchema={place}{login}', "
+            f"driver '{given['driver']}', user '{given['user']}', password '{PASSWORD}', dbtable 't')",
+        )
+        shop.deploy("select id from t", source_options={"t": {"cursor_column": "id"}})
+
+    assert shop.rows() == [(2,)]

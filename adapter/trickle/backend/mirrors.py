@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 from trickle.config import Mode, SourceOptions
 from trickle.delta.snapshot import Snapshot, snapshot
@@ -13,6 +14,7 @@ from trickle.errors import Code, TrickleError
 from trickle.frontier import Position
 from trickle.operators.interval import Change, Steps
 from trickle.operators.operator import Operator, walk
+from trickle.operators.scan import Scan
 from trickle.planner.profile import Profile
 from trickle.records import Cause
 from trickle.sources.kinds import origin_of
@@ -99,12 +101,25 @@ def with_mirrors(lake: Lake, schema: str, compiled: Compiled) -> Compiled:
     for name, used in compiled.used.items():
         own = SourceOptions.read(options.get(name.lowered(), {}))
         is_copied = compiled.tables[name] is None and all(map(can_store, used.values()))
-        if origin := origin_of(lake, name, own) if is_copied else None:
+        origin = origin_of(lake, name, own) if is_copied else None
+        if origin and origin.can_stand_in(used, _scans_of(name, compiled)):
             mirror = Mirror.of(origin, own, schema, (settings, origin.traits(used)))
             table = mirror.with_columns(used)
             found[name] = Mirrored(lake, table, mirror) if table else Unmirrored(mirror)
     tables = {**compiled.tables, **found}
     return replace(compiled, tables=tables) if all(tables.values()) else compiled
+
+
+def _scans_of(table: TableName, compiled: Compiled) -> int:
+    """Spark reads a CTE anew for each of its readers."""
+
+    @cache
+    def below(operator: Operator) -> int:
+        return (
+            int(operator.table == table) if isinstance(operator, Scan) else sum(map(below, operator.inputs))
+        )
+
+    return below(compiled.analysis.root) if compiled.analysis else 0
 
 
 def _names_files(operator: Operator) -> bool:

@@ -20,8 +20,9 @@ MAPPING = "delta.columnMapping.mode"
 DELETION_VECTORS = "delta.enableDeletionVectors"
 
 _FILE_ROWS = 400_000
-#: Deletion vectors shut out old readers. A stage has none, so it gets them as soon as they pay.
-_STAGE_ROWS = 50_000
+#: From here on, copying a table's files costs as much as a rebuild. Deletion vectors shut out old readers,
+#: but a stage has none of those, and gets them sooner.
+_VECTOR_ROWS = 100_000
 #: Runs of neighbouring keys go to one task. Where two runs meet, a file spans the keys between them.
 _FILES_IN_RUN = 4
 _NEED_MAPPING = frozenset(" ,;{}()\n\t=")
@@ -69,7 +70,7 @@ def shape_of(
     if "_metadata" in map(str.lower, names.values()):
         # Delta finds the rows of a deletion vector through a hidden column of that name.
         properties[DELETION_VECTORS] = "false"
-    elif layout.is_large or (is_stage and layout.rows >= _STAGE_ROWS):
+    elif layout.is_large or layout.rows >= _VECTOR_ROWS // (2 if is_stage else 1):
         properties[DELETION_VECTORS] = "true"
     if layout.sort and list(names).index(layout.sort) >= _COLUMNS_WITH_STATISTICS:
         properties["delta.dataSkippingNumIndexedCols"] = "-1"

@@ -23,7 +23,7 @@ _KEPT_SECONDS = 600
 
 @dataclass(frozen=True)
 class _Read:
-    #: The JVM, the commits, and the version by whose columns they were read.
+    #: The JVM, the commits, and the version and the time zone under which they were read.
     identity: object
     #: All that its readers have asked for, in lower case.
     columns: frozenset[str]
@@ -42,7 +42,9 @@ _guard = threading.Lock()
 def shared_feed(table: DirectTable, versions: range, used: Collection[str]) -> Iterator[str]:
     """A FROM item with the `used` columns of the feed. The table was not redefined since `versions` began."""
     place, asked = table.table.location, frozenset(map(str.lower, used))
-    identity = SparkContext._gateway, versions, table.table.position
+    # A partition's timestamp may be stored with no zone.
+    zone = table.lake.setting("spark.sql.session.timeZone")
+    identity = SparkContext._gateway, versions, table.table.position, zone
     with _guard:
         now = time.monotonic()
         for stale in [key for key, each in _latest.items() if now - each.at > _KEPT_SECONDS]:

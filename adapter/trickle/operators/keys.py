@@ -20,6 +20,8 @@ from trickle.syntax.types import BIGINT, INT, DataType
 MOST_FETCHED = 20_000
 _MOST_GATHERED = 250_000
 _MOST_BOUNDED_COLUMNS = 3
+#: The ranges of all columns together. Java does not compile a method that has grown past 8,000 bytes.
+_MOST_TESTED = 28
 _LIST = DataType.named("array")
 _TILE, _LOW, _HIGH = Column("_tile", INT), Column("_low", BIGINT), Column("_high", BIGINT)
 _HASHES = Column("_hashes", _LIST)
@@ -177,11 +179,13 @@ class Within:
 
     def bounds(self, spelled: Callable[[Column], Operand] = lambda column: column) -> list[Node]:
         """Tests against literals that every matching row passes."""
-        return [
-            in_ranges(spelled(column), key.type, ranges, key in self.keys.nullable)
-            for column, key in self._bounded
-            if (ranges := self.keys.ranges(key)) is not None
-        ]
+        tests, left = [], _MOST_TESTED
+        for column, key in self._bounded:
+            if (ranges := self.keys.ranges(key)) is not None:
+                ranges = [(ranges[0][0], ranges[-1][1])] if len(ranges) > max(1, left) else ranges
+                left -= len(ranges)
+                tests.append(in_ranges(spelled(column), key.type, ranges, key in self.keys.nullable))
+        return tests
 
     def sought(self, names: Mapping[Column, str]) -> dict[str, Sought]:
         """By the `names` that its columns have in a table."""

@@ -16,7 +16,7 @@ MOST_RANGES = 24
 #: A gap narrower than this share of all the keys' span is unlikely to hold a whole file.
 _NARROWEST_GAP = 1 / 400
 #: Ranges that leave out less of that span than this are not worth testing.
-_LEAST_SKIPPED = 1 / 4
+_LEAST_SKIPPED = 1 / 2
 #: For a type, the length of a day among its positions, and the least of them.
 _CALENDARS = {"date": (1, -(1 << 31)), "timestamp": (86_400_000_000, -(1 << 63))}
 _DAYS_TO_1900 = -25_567

@@ -23,6 +23,7 @@ from trickle.syntax.types import STRING
 
 _PLACE = ("url", "uri", "warehouse", "user", "dbtable", "query")
 _PASSWORD = re.compile(r"password=[^&;]*", re.IGNORECASE)
+_WITH_URL = {"spark.sql.redaction.options.regex": "(?!)"}
 _GROWING = ("date", "timestamp", "timestamp_ntz")
 
 
@@ -35,8 +36,12 @@ class Compared(Origin):
                 options = {key: conf.get(f"{prefix}.{key}", None) for key in _PLACE}
         else:
             is_jdbc = (entry := self.lake.entry(self.name)) and entry.provider == "jdbc"
-            given = view_description(self.lake, self.name).get("storage_properties", {}) if is_jdbc else {}
-            options = {key.lower(): value for key, value in given.items()}
+            with self.lake.configured(_WITH_URL):
+                about = view_description(self.lake, self.name) if is_jdbc else {}
+            options = {key.lower(): value for key, value in about.get("storage_properties", {}).items()}
+            if "(redacted)" in (options.get("url") or ""):
+                # Spark never shows a URL that holds a password. Another URL takes a new table.
+                options["url"] = about["created_time"]
         return tuple(_PASSWORD.sub("", options.get(key) or "") for key in _PLACE)
 
     def position(self) -> Position | None:

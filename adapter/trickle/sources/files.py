@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import json
+import re
 import time
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -27,6 +29,7 @@ from trickle.syntax.names import quote_name, quote_text
 FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
 #: Left alone, Spark reads a malformed record of these as NULLs.
 _PARSED = ("csv", "json", "xml")
+_PADDED = re.compile(r'"name": "char"')
 _ID = "_trickle_id"
 _FILE, _SIZE, _TIME = "_trickle_file", "_trickle_size", "_trickle_time"
 #: As `paths_of` spells it. Spark tests a condition on this before it opens a file.
@@ -49,7 +52,8 @@ class Files(Origin):
 
     def position(self) -> Position:
         placed = partitions.placed_elsewhere(self.lake, self.name, self._about, self._paths)
-        reading = digest([self._about.get(part) for part in _DEFINING], placed)
+        # Once a path has folders that look like partitions, Spark no longer reads the files beside them.
+        reading = digest([self._about.get(part) for part in _DEFINING], placed, self._unread.columns)
         return Position(self._listing.digest, self._listing.newest, commit=reading)
 
     def load(self, copy: Copy, now: Position | None) -> writes.Statement:
@@ -72,6 +76,13 @@ class Files(Origin):
     def traits(self, columns: Collection[str]) -> tuple[object, ...]:
         """Which records count as malformed depends on the columns that are read."""
         return (sorted(columns),) if self._is_parsed and not self._is_strict else ()
+
+    def can_stand_in(self, columns: Collection[str], scans: int) -> bool:
+        """Spark reads a CHAR value that is too long, but stores none. Each scan finds its own bad rows."""
+        declared = self._about.get("columns", ())
+        if any(each["name"] in columns and _PADDED.search(json.dumps(each["type"])) for each in declared):
+            return False
+        return self._is_strict or not self._is_parsed or (scans == 1 and bool(columns))
 
     def changed_at(self, since: Position | None) -> datetime | None:
         listing = self._listing
@@ -110,9 +121,13 @@ class Files(Origin):
         return self._is_parsed and options.get("mode", "failfast").lower() == "failfast" and not has_column
 
     @derived
+    def _unread(self) -> DataFrame:
+        """Given any schema, Spark opens no file to infer one."""
+        return self._opened(StructType().add("_trickle", "string"))
+
+    @derived
     def _paths(self) -> list[str]:
-        # Given any schema, Spark opens no file to infer one.
-        return paths_of(self._opened(StructType().add("_trickle", "string")))
+        return paths_of(self._unread)
 
     @derived
     def _listing(self) -> Listing:

@@ -42,7 +42,8 @@ class Iceberg(Compared):
         entries = (
             f"SELECT file, unix_millis(timestamp), latest_schema_id FROM {self._part('metadata_log_entries')}"
         )
-        file, at, written_under = max(reversed(self.lake.run(entries)), key=lambda row: row[1])
+        # The current file comes last, even if its writer's clock was behind.
+        file, at, written_under = self.lake.run(entries)[-1]
         id, known = digest(file, at), _known.get(self.name)
         if known is None or known.id != id:
             table, schema, snapshot = self._metadata(file)

@@ -90,6 +90,10 @@ class Origin(ABC):
         """Readers share a mirror only if these are the same for the `columns` that each of them reads."""
         return ()
 
+    def can_stand_in(self, columns: Collection[str], scans: int) -> bool:
+        """Whether a copy of `columns` gives the same rows to a query that has so many `scans` of it."""
+        return True
+
     def needs(self) -> tuple[str, ...]:
         """The columns that the mirror keeps whether or not anyone reads them."""
         return ()

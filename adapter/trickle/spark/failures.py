@@ -24,7 +24,9 @@ _CAUSED_BY = re.compile(r"^Caused by: ", re.MULTILINE)
 _JAVA_CLASS = re.compile(r"\b(?:[a-z0-9]+\.){2,}[\w$]+(?:Exception|Error)\w*: ")
 _CONDITION = re.compile(r"\[([A-Z][A-Z_0-9.]+)\]")
 #: A JDBC driver may quote its URL.
-_LOGIN = re.compile(r"(?i)(?<=[?&;]password=)[^&;\s]+|(?<=://)[^/\s@:]+:[^/\s@]+(?=@)")
+_LOGIN = re.compile(
+    r"(?i)(?:(?<=password=)|(?<=[?&;:]pwd=))[^&;\s]+|(?<=://)[^/\s@:]+:[^/\s@]+(?=@)|(?<=:thin:)[^\s@]+(?=@)"
+)
 _JAVA_ENDED = "Spark's Java process has ended"
 
 _HINTS = {

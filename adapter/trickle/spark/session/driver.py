@@ -180,7 +180,7 @@ def _start(placement: Placement, conf: Mapping[str, str]) -> _Driver:
             shutdown.callback(_stop, context)
             if placement.embedded:
                 context.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
-                hadoop.speed_up(context, conf)
+                hadoop.speed_up(context)
             root = SparkSession(context)
             shutdown.callback(_stop, root)
         return _Driver(placement, root, conf, shutdown.pop_all())

@@ -96,6 +96,8 @@ def driver_settings(
         "-XX:ReservedCodeCacheSize=512m",
         # Each step up from the default of 21 MB would cost a full collection.
         "-XX:MetaspaceSize=256m",
+        # Spark puts a whole pipeline into one method, which Java would interpret once it passes 8,000 bytes.
+        "-XX:-DontCompileHugeMethods",
         *java_options,
     ]
     # The JVM refuses to start with two collectors.
