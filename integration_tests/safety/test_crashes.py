@@ -80,6 +80,23 @@ def test_a_migration_may_die_at_any_commit(shop):
     assert moment == 8
 
 
+def test_a_table_that_takes_other_columns_may_die_at_any_commit(shop):
+    """Its names need column mapping, under which the feed is off while a column goes."""
+    shop.source()
+    shop.deploy("select id, v as `first v` from t")
+    id = shop.detail()["id"]
+    for moment in itertools.count():
+        old, query = shop.rows(), f"select id, v + {moment + 1} as `v {moment}` from t"
+        if survives(moment, lambda query=query: shop.engine.create_or_replace("m", query)):
+            break
+        assert shop.rows() in (old, sorted(map(tuple, shop.sql(query)), key=repr))
+        shop.deploy(query)
+        detail = shop.detail()
+        assert (detail["id"], detail["properties"]["delta.enableChangeDataFeed"]) == (id, "true")
+    assert moment == 8
+    assert shop.sql("describe history m")[-1]["version"] == 0
+
+
 @pytest.mark.sample
 def test_the_fence_stops_a_rival_that_no_lock_reaches(shop, monkeypatch):
     shop.source()

@@ -89,6 +89,27 @@ def test_stamps_layout_and_constraints_outlast_new_columns(shop):
     assert shop.refresh("reader").action == "NO_DATA"
 
 
+def test_stamps_outlast_a_new_name_and_new_partitions(shop):
+    shop.source()
+    shop.engine.create_or_replace("m", "select id, g, now() as at from t", audit_columns="at")
+    stamps, query = shop.rows(), "select id, g, now() as loaded from t"
+
+    shop.engine.create_or_replace("m", query, audit_columns="loaded")
+    assert shop.rows() == stamps
+    shop.engine.create_or_replace("m", query, audit_columns="loaded", partition_by="g")
+    assert shop.rows() == stamps
+
+
+def test_an_edit_that_fails_leaves_the_old_constraint(shop):
+    shop.source()
+    shop.deploy("select id from t", tblproperties={"delta.constraints.big": "id >= 0"})
+
+    with pytest.raises(TrickleError, match="CHECK constraint big"):
+        shop.deploy("select id, v from t", tblproperties={"delta.constraints.big": "id > 0"})
+
+    assert shop.detail()["properties"]["delta.constraints.big"] == "id >= 0"
+
+
 def test_a_struct_that_gains_a_field_is_no_change(shop):
     shop.sql(
         "create table t tblproperties (delta.enableChangeDataFeed = true) as "

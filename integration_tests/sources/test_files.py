@@ -258,7 +258,7 @@ def test_files_beside_new_partitions_no_longer_count(shop, folder):
     [
         ("select count(*) as n from t", [(2,)]),
         ("with c as (from t) select id from c union all select v from c", [(1,), (10,), (20,)]),
-        ("select note from t", [("abcd",), ("b  ",)]),
+        ("select length(note) as n from t", [(3,), (4,)]),
     ],
     ids=["no column", "two scans", "too long"],
 )

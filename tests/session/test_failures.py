@@ -102,6 +102,13 @@ def test_a_fault_of_the_machine_is_not_blamed_on_the_query(cause, advice):
     assert advice in told(error).hint
 
 
+def test_a_write_that_fails_on_reading_names_the_file():
+    causes = f"org.apache.spark.SparkException: {READ_FAILED}", 'java.lang.NumberFormatException: "thirty"'
+    error = failure("[TASK_WRITE_FAILED] Task failed. SQLSTATE: 58030", *causes)
+
+    assert (error.condition, str(error)) == ("FAILED_READ_FILE.NO_HINT", f'{READ_FAILED}\n"thirty"')
+
+
 def test_a_disk_that_fills_under_python_is_told_alike():
     with pytest.raises(DbtDatabaseError, match=r"No space left on device.*Free some space"), reported():
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -98,6 +98,7 @@ def store_definition(lake: Lake, table: Stored, definition: Definition) -> None:
     """Writes the definition, and the properties that it asks for, if they are not the table's."""
     old = table.definition
     if old == definition:
+        _mend(lake, table.snapshot, definition)
         return
     asked, name = definition.config.tblproperties, table.snapshot.name
     was = old.config.tblproperties if old else {}
@@ -107,21 +108,30 @@ def store_definition(lake: Lake, table: Stored, definition: Definition) -> None:
             lake.run(writes.unset_properties(name, [key]))
             lake.run(writes.add_constraint(name, key, asked[key]))
     if old and old.layout == definition.layout and old.query != definition.query:
-        _mend_reshaped(lake, table.snapshot, definition)
+        _resume_feed(lake, table.snapshot, definition)
+        if definition.config.cluster_by:
+            # A kill while it took new columns may have left that off.
+            lake.run(writes.cluster_by(name, definition.config.cluster_by))
     lake.run(writes.set_properties(name, {**changed, PROPERTY: definition.dumps(name)}))
     if removed := sorted(was.keys() - asked.keys()):
         lake.run(writes.unset_properties(name, removed))
 
 
-def _mend_reshaped(lake: Lake, table: Snapshot, definition: Definition) -> None:
-    """A kill while it took new columns may have left its feed or its clustering off."""
+def _mend(lake: Lake, table: Snapshot, definition: Definition) -> None:
+    """Puts back what an edit that failed, or was killed, had taken off the table."""
+    has = {key.lower().replace("`", "") for key in table.properties}
+    for key, condition in definition.config.tblproperties.items():
+        if key.startswith(writes.CONSTRAINT) and key.lower().replace("`", "") not in has:
+            lake.run(writes.add_constraint(table.name, key, condition))
+    _resume_feed(lake, table, definition)
+
+
+def _resume_feed(lake: Lake, table: Snapshot, definition: Definition) -> None:
     name, config = table.name, definition.config
     is_chosen = FEED.lower() in map(str.lower, config.tblproperties)
     may_be_paused = table.properties.get(MAPPING, "none") != "none" and not (table.has_feed or is_chosen)
     if may_be_paused and can_have_feed(lake.struct_of(f"SELECT * FROM {name.sql}").names):
         lake.run(writes.set_properties(name, {FEED: "true"}))
-    if config.cluster_by:
-        lake.run(writes.cluster_by(name, config.cluster_by))
 
 
 def drop_stale_constraints(lake: Lake, table: Stored, definition: Definition) -> bool:

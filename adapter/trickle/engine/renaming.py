@@ -43,13 +43,19 @@ def after_move(lake: Lake, state: State, name: TableName, definition: Definition
     if (given := definition.config.renamed_from) is None:
         return definition
     with locks.turn(name):
+        owner = definition.model.owner if definition.model else None
         if lake.entry(name) is None:
             _take_back_folder(lake, named_beside(name, given), name)
-            owner = definition.model.owner if definition.model else None
             if former := former_table(lake, state, name, given, owner):
                 _move(lake, state, former, name, definition)
             else:
                 _log.info("%s is built anew: `renamed_from` names no stream table that it may take.", name)
+        elif (former := former_table(lake, state, name, given, owner)) and former != name:
+            _log.warning(
+                "%s is not renamed to %s, which exists. To move it, first drop that one with trickle_drop.",
+                former,
+                name,
+            )
         if (found := stored(lake, name)) and found.definition:
             _settle(lake, state, found, found.definition)
     return replace(definition, config=replace(definition.config, renamed_from=None))

@@ -246,6 +246,9 @@ class _Run:
             store.drop_stages(name, now.frontier.sources if now.frontier else ())
         if is_new:
             store.drop_mirrors(name)
+        if is_new and now.definition and now.frontier and now.frontier.definition == now.definition.digest:
+            # The edit may have dropped constraints before it failed.
+            now.define(now.definition)
         if is_new and error.code in _REFUSALS:
             return
         if now.definition is None:

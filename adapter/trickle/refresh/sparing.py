@@ -43,7 +43,7 @@ def untouched(table: Table, compiled: Compiled) -> list[str] | None:
     matched, stamps = _pairing(table, compiled, table.columns()) if compiled.stamps else ({}, {})
     # Where each row finds its twin, it keeps its stamps too.
     finds_twins = {name.lower() for name in matched.values()}.issubset(kept)
-    return [*kept, *(name.lower() for name in stamps.values() if finds_twins)]
+    return [*kept, *(was for c, was in stamps.items() if finds_twins and was == compiled.names[c].lower())]
 
 
 def kept_columns(work: Work) -> list[str] | None:
@@ -132,7 +132,9 @@ def _pairing(
 ) -> tuple[Mapping[Column, str], Mapping[Column, str]]:
     """Of the columns that the table has already: those that rows are matched on, and the stamps."""
     types = {name.lower(): type for name, type in columns}
-    if [*types.items()] == [(name.lower(), column.type.stored) for column, name in compiled.names.items()]:
+    wanted = {name.lower(): column.type.stored for column, name in compiled.names.items()}
+    is_in_place = table.definition and table.definition.layout == compiled.definition.layout
+    if is_in_place and [*types.items()] == [*wanted.items()]:
         # Such a table is written as a difference, which has its own way to keep them.
         return {}, {}
     matched: dict[Column, str] = {}
@@ -141,10 +143,21 @@ def _pairing(
     for column, name in compiled.names.items():
         had = types.get(name.lower())
         if column in compiled.stamps:
-            stamps |= {column: name} if column in lasting and had == column.type.stored else {}
+            was = name.lower() if column in lasting else _former_name(table, compiled, name.lower())
+            stamps |= {column: was} if was and types.get(was) == column.type.stored else {}
         elif had == column.type.stored or (had and all(t.exact or t.floating for t in (had, column.type))):
             matched[column] = name
     return matched, stamps
+
+
+def _former_name(table: Table, compiled: Compiled, name: str) -> str | None:
+    """Of a column that has only been renamed."""
+    old, new = table.frontier.lineage if table.frontier else None, compiled.lineage
+    if not (old and new) or name in old.columns:
+        return None
+    return next(
+        (n for n, of in old.columns.items() if of == new.columns[name] and n not in new.columns), None
+    )
 
 
 def _counted(rows: Query, columns: list[Column], nth: Column) -> Query:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
-import re
 import time
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -22,6 +20,7 @@ from trickle.sources.listing import Listing, Stamp, listing_of, paths_of
 from trickle.sources.origin import Copy, Origin, Update
 from trickle.spark.failures import SparkError, translated
 from trickle.spark.paths import LOCAL
+from trickle.spark.schemas import padded_type
 from trickle.spark.views import view_description
 from trickle.storage.values import RivalError
 from trickle.syntax.names import quote_name, quote_text
@@ -29,7 +28,6 @@ from trickle.syntax.names import quote_name, quote_text
 FORMATS = ("parquet", "orc", "csv", "json", "avro", "xml", "text")
 #: Left alone, Spark reads a malformed record of these as NULLs.
 _PARSED = ("csv", "json", "xml")
-_PADDED = re.compile(r'"name": "char"')
 _ID = "_trickle_id"
 _FILE, _SIZE, _TIME = "_trickle_file", "_trickle_size", "_trickle_time"
 #: As `paths_of` spells it. Spark tests a condition on this before it opens a file.
@@ -79,8 +77,8 @@ class Files(Origin):
 
     def can_stand_in(self, columns: Collection[str], scans: int) -> bool:
         """Spark reads a CHAR value that is too long, but stores none. Each scan finds its own bad rows."""
-        declared = self._about.get("columns", ())
-        if any(each["name"] in columns and _PADDED.search(json.dumps(each["type"])) for each in declared):
+        declared = () if self.name.is_path else self.lake.struct_of(f"SELECT * FROM {self.name.sql}")
+        if any(field.name in columns and padded_type(field) for field in declared):
             return False
         return self._is_strict or not self._is_parsed or (scans == 1 and bool(columns))
 

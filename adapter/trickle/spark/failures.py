@@ -96,6 +96,8 @@ def _examined(error: Exception) -> tuple[Fault, str]:
         # Java lives, so only this call was cut off.
         fault = Fault.CANCELLED
     roots = [said for each in causes if (said := each.partition("\n")[0].partition(": ")[2])]
+    # Only a task's first row is read outside its write, whose error would hide the file's name.
+    summary = next((each for each in roots if each.startswith("[FAILED_READ_FILE")), summary)
     cause = _JAVA_CLASS.sub("", f"{summary}\n{roots[-1]}" if roots and roots[-1] not in summary else summary)
     return fault, cause if sign in cause else f"{cause} ({sign})"
 
