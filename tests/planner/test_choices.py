@@ -2,9 +2,13 @@
 
 import pytest
 
-from tests.planner.shop import HINTS, order
+from tests.duck.catalog import SCHEMA
+from tests.planner.shop import HINTS, MILLION, order
 from trickle import TrickleError
+from trickle.planner.plan import Hints
+from trickle.planner.profile import Profile, Spread
 from trickle.sql.clock import reads_clock
+from trickle.syntax.names import TableName
 from trickle.syntax.parser import parse
 
 LINE_TOTALS = "(select order_id, sum({}) as total from lines group by order_id) t"
@@ -56,6 +60,14 @@ def summary(plan):
 )
 def test_method_key_and_stages(lake, query, expected):
     assert summary(lake.plan(query, HINTS)) == expected
+
+
+@pytest.mark.parametrize(("is_sorted", "key"), [(True, "id"), (False, "status")])
+def test_a_key_in_the_order_of_the_files_beats_one_that_needs_an_index(lake, is_sorted, key):
+    columns = {"id": Spread(MILLION, is_sorted), "status": Spread(4 * MILLION, indexed=True)}
+    hints = Hints({TableName(SCHEMA, "orders"): Profile(4 * MILLION, small=False, columns=columns)})
+
+    assert summary(lake.plan("select id, status from orders", hints)) == ("ROWS", [key], [])
 
 
 def test_a_distinct_count_of_large_groups_keeps_its_pairs(lake):

@@ -30,6 +30,7 @@ def choose_key(
             selective(column),
             estimates.skips(root, column) and has_ranges(column.type),
             column in hinted,
+            estimates.skips(root, column, by_order=True) and has_ranges(column.type),
             estimates.distinct(root, column) or 0,
             column.type.integral,
         )
