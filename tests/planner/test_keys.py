@@ -4,8 +4,11 @@ from random import Random
 
 import pytest
 
+from tests.planner.shop import HINTS, order
+from trickle.operators.keys import Within
 from trickle.operators.ranges import MOST_RANGES, cover
 from trickle.planner.profile import spread_of
+from trickle.syntax.printer import text
 
 
 @pytest.mark.parametrize("seed", range(50))
@@ -47,3 +50,17 @@ def test_keys_that_lie_all_over_get_one_range():
 def test_a_random_key_that_runs_through_a_few_rows_has_many_values():
     values = [key for key in Random(1).sample(range(10**12), 1024) for _ in range(4)]
     assert spread_of(values, [0] * 4096, rows=4 * 10**6).distinct == 10**6
+
+
+@pytest.mark.parametrize(("apart", "is_listed"), [(100_000, True), (2, False)])
+def test_a_few_keys_that_lie_far_apart_are_listed(lake, monkeypatch, apart, is_listed):
+    ids, tests, bounds = [None, *range(-50 * apart, -apart, apart)], [], Within.bounds
+    lake.change("orders", inserted=[order(id) for id in ids])
+    table = lake.stream_table("select id, amount from orders", HINTS)
+    monkeypatch.setattr(Within, "bounds", lambda *given: tests.extend(found := bounds(*given)) or found)
+    lake.change("orders", deleted=[order(id) for id in ids])
+
+    table.refresh()
+
+    assert sorted(table.rows()) == [(1, 10), (2, 20), (3, 30)]
+    assert tests and any(" IN (" in text(test) for test in tests) == is_listed

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from trickle.delta.key_index import MOST_LISTED
 from trickle.operators.aggregate import Aggregate
 from trickle.operators.join import Join
+from trickle.operators.keys import MOST_LISTED
 from trickle.operators.operator import Grouped, Operator, walk
 from trickle.planner.methods.totals import Totals
 from trickle.planner.rereads import rereads
@@ -30,6 +30,8 @@ _ALWAYS = {
     # Parquet skips pages by each value of a list up to this length, and otherwise by its extremes.
     "spark.sql.parquet.pushdown.inFilterThreshold": str(MOST_LISTED),
 }
+# Parquet would decode a column's whole dictionary again for each key and each end of a range.
+_FOR_KEYS = {"parquet.filter.dictionary.enabled": "false"}
 # Adaptive execution plans again after each shuffle, also in Delta's own queries of its log.
 _FIXED_PLANS = {"spark.sql.adaptive.enabled": "false"}
 _SMALL = {**_FIXED_PLANS, PARTITIONS: "1", "spark.sql.constraintPropagation.enabled": "false"}
@@ -60,11 +62,11 @@ def settings_for_change(lake: Lake, rows: int, target: Target) -> dict[str, str]
     partitions, rule = lake.setting(PARTITIONS), target.rule
     is_light = rows <= FEW_CHANGES and not any(rereads(rule))
     if not (is_light and partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS):
-        return {}
+        return _FOR_KEYS
     # A few keys may stand for very many rows. Delta's MERGE shuffles the table's own.
     regroups = any(isinstance(each, Grouped) for source in rule.root.inputs for each in walk(source))
     is_narrow = rule.key.selective or (isinstance(rule, Totals) and not regroups)
-    return _SMALL if is_narrow and never_retries(lake.spark) else _FIXED_PLANS
+    return _FOR_KEYS | (_SMALL if is_narrow and never_retries(lake.spark) else _FIXED_PLANS)
 
 
 def _multiplies(operator: Operator) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from sqlglot import exp
 
 from trickle.operators.ranges import Range, cover, has_ranges, in_ranges, position
-from trickle.syntax.expressions import Operand, all_of, call, node_of, sql
+from trickle.syntax.expressions import Operand, all_of, call, closed, node_of, sql
 from trickle.syntax.nodes import Column, Node
 from trickle.syntax.query import Query
 from trickle.syntax.types import BIGINT, INT, DataType
@@ -22,6 +22,8 @@ _MOST_GATHERED = 250_000
 _MOST_BOUNDED_COLUMNS = 3
 #: The ranges of all columns together. Java does not compile a method that has grown past 8,000 bytes.
 _MOST_TESTED = 28
+#: Up to this many keys, Parquet skips pages by each.
+MOST_LISTED, _PAGE_ROWS = 100, 20_000
 _LIST = DataType.named("array")
 _TILE, _LOW, _HIGH = Column("_tile", INT), Column("_low", BIGINT), Column("_high", BIGINT)
 _HASHES = Column("_hashes", _LIST)
@@ -185,7 +187,17 @@ class Within:
                 ranges = [(ranges[0][0], ranges[-1][1])] if len(ranges) > max(1, left) else ranges
                 left -= len(ranges)
                 tests.append(in_ranges(spelled(column), key.type, ranges, key in self.keys.nullable))
+                tests += self._listed(spelled(column), key, ranges)
         return tests
+
+    def _listed(self, value: Operand, key: Column, ranges: Sequence[Range]) -> list[Node]:
+        """For a few whole numbers that lie far apart, and so share `ranges` with many others."""
+        spans = self.keys.spans(key) or ()
+        is_few = len(ranges) < len(spans) <= MOST_LISTED and all(low == high for low, high in spans)
+        if not (is_few and key.type.integral) or sum(int(b) - int(a) for a, b in ranges) < _PAGE_ROWS:
+            return []
+        listed = exp.In(this=closed(value), expressions=[node_of(low) for low, _ in spans])
+        return [sql("listed or x is null", listed=listed, x=value) if key in self.keys.nullable else listed]
 
     def sought(self, names: Mapping[Column, str]) -> dict[str, Sought]:
         """By the `names` that its columns have in a table."""
