@@ -27,6 +27,8 @@ def model(dbt, session):
     rows = session.sparkContext.parallelize([1], 1).map(amount).collect()
     return session.createDataFrame(rows, "amount int")
 """
+OF_MEANING = "spark.sql.binaryOutputStyle"
+CONF = FAST | {OF_MEANING: "HEX"}
 ENDLESS = "select max(sha2(string(id), 512)) as n from range(0, 1000000000000, 1, 1)"
 PROGRAM = """
 import sys, time, trickle
@@ -45,16 +47,19 @@ with trickle.connect("warehouse", spark_conf=%r) as engine:
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kept")
-    settings = {"spark_conf": FAST, "keep_warm": "10m", "scheduler": {"connect_port": free_port()}}
+    settings = {"spark_conf": CONF, "keep_warm": "10m", "scheduler": {"connect_port": free_port()}}
     project = Project(folder, folder / "warehouse", schema="default", threads=2, **settings)
     project.model(
         "total", "select n % 2 as odd, sum(n) as n from numbers group by 1", materialized="stream_table"
     )
-    try:
-        project.run("trickle", "sql", "create table numbers as select id as n from range(0, 5, 1, 1)")
-        yield project
-    finally:
-        project.run("trickle", "stop")
+    with pytest.MonkeyPatch.context() as patch:
+        # A kept Spark would start to build one as it ends.
+        patch.setenv("TRICKLE_CLASS_ARCHIVE", "0")
+        try:
+            project.run("trickle", "sql", "create table numbers as select id as n from range(0, 5, 1, 1)")
+            yield project
+        finally:
+            project.run("trickle", "stop")
 
 
 def host(project, role="kept"):
@@ -120,7 +125,7 @@ def test_the_jobs_of_a_dbt_that_is_ended_end_too_and_no_guest_can_stop_spark(pro
     project.model("endless", ENDLESS, materialized="table")
     first, quiet = host(project), {"cwd": project.folder, "stdout": subprocess.PIPE, "text": True}
     with ExitStack() as stack:
-        watcher = stack.enter_context(subprocess.Popen([sys.executable, "-c", PROGRAM % FAST], **quiet))
+        watcher = stack.enter_context(subprocess.Popen([sys.executable, "-c", PROGRAM % CONF], **quiet))
         dbt = stack.enter_context(subprocess.Popen([SCRIPTS / "dbt", "run", "--select", "endless"], **quiet))
         for process in (watcher, dbt):
             stack.callback(process.kill)
@@ -151,6 +156,24 @@ def test_a_server_takes_over_and_outlasts_clients_that_are_interrupted_or_killed
     }
 
 
+def test_a_command_finds_nothing_that_another_cached(project, server):
+    read = f"from text.`{project.folder / 'landed'}`"
+    for text in ("old", "new"):
+        project.write("landed/a.txt", text)
+        script = f"create global temporary view seen as {read}; cache table global_temp.seen; {read}"
+        assert records(project, "sql", script) == [{"value": text}]
+
+
+def test_a_client_has_its_own_settings_that_decide_results(project, server, tmp_path):
+    overwrites = "spark.sql.sources.partitionOverwriteMode"
+    other = Project(tmp_path, project.warehouse, schema="default", spark_conf={overwrites: "dynamic"})
+
+    def settings(of):
+        return [records(of, "sql", f"set {key}")[0]["value"].lower() for key in (overwrites, OF_MEANING)]
+
+    assert (settings(project), settings(other)) == (["static", "hex"], ["dynamic", "<undefined>"])
+
+
 def test_the_jdbc_driver_gets_in_with_the_token_alone(project, server):
     def beeline(url):
         command = [Path(pyspark.__file__).parent / "bin/beeline", "-u", f"jdbc:{url}", "--outputformat=csv2"]
@@ -176,3 +199,12 @@ def test_a_server_whose_java_dies_says_so_and_exits(project, server):
 
     assert server.wait(120) == 1
     assert "Java process has ended" in (project.folder / "serve.log").read_text()
+
+
+def test_a_server_whose_warehouse_is_moved_says_so_and_exits(project, tmp_path):
+    with project.served() as server:
+        project.warehouse.rename(tmp_path / "moved")
+
+        assert server.wait(120) == 1
+    assert "deleted, moved or restored" in (project.folder / "serve.log").read_text()
+    assert not project.warehouse.exists()

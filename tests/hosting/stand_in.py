@@ -44,10 +44,16 @@ class Engine:
         Path(marks, "done").touch()
         return "done"
 
+    statement = work
+
 
 class Visit:
-    def __init__(self):
-        self.cancelled = set()
+    def __init__(self, private):
+        self.cancelled, self._private = set(), private
+
+    def tidy(self, is_last):
+        with (self._private / "tidied").open("a") as file:
+            print(is_last, file=file)
 
     def engine(self, state_schema):
         return Engine(self)
@@ -71,7 +77,7 @@ class Kept:
         self._private = warehouse.private
 
     def receive(self, host, conf):
-        return Visit()
+        return Visit(self._private)
 
     def rest(self):
         (self._private / "rested").touch()
@@ -98,4 +104,5 @@ def started(order):
 
 if __name__ == "__main__":
     tenancy.SECONDS_TO_REST, host.CANCEL_AGAIN_SECONDS = 0.3, 0.05
+    host.STATEMENT = "statement"
     keeping.main(started)

@@ -15,6 +15,7 @@ import pytest
 from trickle import Code, TrickleError
 from trickle.service import watchdog
 from trickle.spark.hosting.guest import Guest, HostedEngine, HostGoneError, send
+from trickle.spark.hosting.reach import dismiss
 
 
 def begin(stage, guest, marks, **options):
@@ -83,6 +84,51 @@ def test_a_host_that_dies_fails_the_call_and_its_successor_is_found(stage, tmp_p
     stage.processes[0].wait()
 
     assert (engine.echo(1), len(stage.processes)) == (1, 2)
+
+
+def test_a_session_that_ran_statements_is_never_replaced_in_silence(stage, tmp_path, monkeypatch):
+    monkeypatch.setattr("trickle.spark.hosting.guest.STATEMENT", "echo")
+    engine = HostedEngine(stage.join(), "trickle", rejoin=stage.join)
+    engine.echo("use dev")
+    stage.processes[0].kill()
+    stage.processes[0].wait()
+
+    with pytest.raises(TrickleError, match="this statement was not run"):
+        engine.echo("delete from orders")
+    assert engine.echo("use dev") == "use dev"
+
+
+def test_a_stop_cancels_a_user_s_statement(stage, tmp_path):
+    with ThreadPoolExecutor(1) as pool:
+        statement = pool.submit(stage.join().call, "trickle", "statement", tmp_path)
+        stage.until((tmp_path / "begun").exists)
+        stage.processes[0].terminate()
+
+        with pytest.raises(TrickleError, match="cancelled"):
+            statement.result(60)
+    assert stage.processes[0].wait(60) == 0
+
+
+def test_it_tidies_after_each_guest_that_ran_statements_and_no_other(stage, tmp_path):
+    (tmp_path / "go").touch()
+    guests, tidied = [stage.join(), stage.join()], stage.root / ".trickle/tidied"
+    for guest in guests:
+        guest.call("trickle", "statement", tmp_path)
+    stage.visit()
+
+    for guest, expected in zip(guests, ("False\n", "False\nTrue\n"), strict=True):
+        guest.close()
+        stage.until(lambda expected=expected: tidied.exists() and tidied.read_text() == expected)
+
+
+def test_a_guest_that_only_watches_makes_way(stage):
+    guest = stage.join()
+    guest.make_way()
+    assert guest.call("trickle", "echo", 1) == 1
+
+    assert dismiss(guest.address)
+    guest.make_way()
+    assert stage.processes[0].wait(60) == 0
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,8 @@ def posted_through(status, target):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         webhook = Webhook(f"http://127.0.0.1:{server.server_port}/old?key=hush")
         webhook.post(Alert("fuse_blown", "s.a", NOW, ""))
-        webhook.wait()
+        webhook.close()
+        assert not webhook._thread.is_alive()
         server.shutdown()
     return received
 

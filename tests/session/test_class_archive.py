@@ -24,13 +24,13 @@ def archive(tmp_path, monkeypatch):
 def test_the_second_run_that_writes_builds_the_archive_once(archive):
     archive.loaded.write_text(WROTE)
     archive.learn("first")
-    assert archive.java_options() == [f"-XX:DumpLoadedClassList={archive.loaded}"]
+    assert archive.java_options(True) == [f"-XX:DumpLoadedClassList={archive.loaded}"]
 
     archive.learn("a b:$c")
     archive.learn("third")
 
     assert archive.file.read_text() == "a b:$c"
-    assert archive.java_options() == [f"-XX:SharedArchiveFile={archive.file}"]
+    assert archive.java_options(True) == [f"-XX:SharedArchiveFile={archive.file}"]
 
 
 def test_runs_that_only_read_build_nothing(archive):
@@ -50,4 +50,10 @@ def test_another_java_gets_another_archive(archive, tmp_path):
 def test_it_can_be_turned_off(archive, monkeypatch):
     monkeypatch.setenv("TRICKLE_CLASS_ARCHIVE", "0")
 
-    assert archive.java_options() == []
+    assert archive.java_options(True) == []
+
+
+def test_a_command_that_may_leave_no_process_builds_none_unless_asked(archive, monkeypatch):
+    assert archive.java_options(False) == []
+    monkeypatch.setenv("TRICKLE_CLASS_ARCHIVE", "1")
+    assert archive.java_options(False) == archive.java_options(True) != []

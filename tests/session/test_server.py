@@ -18,8 +18,24 @@ def test_only_a_client_of_the_same_master_attaches(tmp_path, monkeypatch):
         monkeypatch.setattr(server, "_serving", set())
 
         assert server.address(Placement.of(tmp_path, "local[1]", {})).startswith("sc://localhost:")
-        with pytest.raises(TrickleError, match="with the master local"):
+        with pytest.raises(TrickleError, match="with another master"):
             server.address(Placement.of(tmp_path, "spark://localhost:7077", {}))
+
+
+def test_only_a_client_whose_names_mean_the_same_tables_attaches(tmp_path, monkeypatch):
+    default, uri = "spark.sql.defaultCatalog", "spark.sql.catalog.prod.uri"
+    with server.offered(Placement.of(tmp_path, None, {default: "prod", uri: "here"})) as offer:
+        offer.publish()
+        monkeypatch.setattr(server, "_serving", set())
+
+        assert server.address(Placement.of(tmp_path, None, {default: "prod"}))
+        for conf, other in (
+            ({}, default),
+            ({default: "dev"}, default),
+            ({default: "prod", uri: "there"}, uri),
+        ):
+            with pytest.raises(TrickleError, match=f"with another {other}"):
+                server.address(Placement.of(tmp_path, None, conf))
 
 
 @pytest.fixture

@@ -54,10 +54,11 @@ def sql(context: Context, statement: str | None, file: IO[str] | None, limit: in
 def _run(context: Context, text: str, limit: int) -> None:
     from trickle.render import Format
     from trickle.render.rows import render_rows
+    from trickle.spark.hosting.guest import STATEMENT
 
     format = Format.named(context.options["format"] or "table")
     for statement in context.beside_engine("trickle.engine.asking:split", text):
-        names, rows = context.beside_engine("trickle.engine.asking:ask", statement, limit + 1, context.owner)
+        names, rows = context.beside_engine(STATEMENT, statement, limit + 1, context.owner)
         if len(rows) > limit and format is not Format.TABLE:
             raise click.ClickException(f"The result has over {limit:,} rows. Raise --limit, or add a LIMIT.")
         if names:

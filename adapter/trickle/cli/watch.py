@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from rich.text import Text
 from textual import on
@@ -18,6 +18,7 @@ from trickle.errors import TrickleError
 from trickle.records import Alert, Check, Dependency, Gate, HistoryEntry, Owner, Status
 from trickle.render import Format, render
 from trickle.render.graph import as_tree, colour_of
+from trickle.spark.hosting.guest import HostedEngine
 
 if TYPE_CHECKING:
     from trickle.engine import Engine
@@ -142,6 +143,8 @@ class Watch(App[None]):
 
     def _read(self, chosen: str | None) -> None:
         engine, owner = self._engine, self._owner
+        if isinstance(hosted := cast(object, engine), HostedEngine):
+            hosted.make_way()
         try:
             reading = _Reading(
                 engine.status(owner=owner),

@@ -22,7 +22,7 @@ from pyspark.sql.functions import expr
 
 from trickle.delta.direct import DirectTable
 from trickle.delta.files import DataFile
-from trickle.operators.keys import Sought, hashed
+from trickle.operators.keys import MOST_LISTED, Sought, hashed
 from trickle.planner.fingerprint import digest
 from trickle.spark.failures import translated
 from trickle.spark.lake import logged
@@ -35,8 +35,8 @@ _FEWEST_FILES, _FEWEST_BYTES, _MOST_ROWS = 3, 32 << 20, 5_000_000
 #: A file as small as those that refreshes add is read sooner than indexed.
 _SMALL_BYTES = 1 << 20
 _UNUSED_SECONDS = 14 * 86_400
-#: Up to this many keys, Parquet skips pages by each. Past this many rows, none is looked up in a vector.
-MOST_LISTED, _MOST_HITS = 100, 100_000
+#: Past this many rows, none is looked up in a vector.
+_MOST_HITS = 100_000
 
 
 @dataclass(frozen=True)

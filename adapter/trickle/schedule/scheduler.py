@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -26,6 +25,7 @@ from trickle.schedule.jobs import Job, Jobs
 from trickle.schedule.lease import Lease
 from trickle.schedule.settings import Settings
 from trickle.schedule.survey import Survey
+from trickle.spark.beside import for_another_thread
 from trickle.spark.failures import has_spark_ended
 from trickle.spark.faults import OF_DATA
 from trickle.spark.lake import Lake
@@ -125,7 +125,7 @@ class Scheduler:
             survey, survey.timetable.due(self._progress, survey.groups, now) - survey.held.keys(), now
         )
         while True:
-            self._jobs.start(partial(self._begin, cache(partial(Lookout, lake))))
+            self._jobs.start(partial(self._begin, lake, cache(partial(Lookout, lake))))
             left = None if seconds is None else deadline - time.monotonic()
             for job, future in self._jobs.ended(left and max(0.0, left)):
                 self._settle(lake, job, future, result)
@@ -138,7 +138,9 @@ class Scheduler:
         is_cleared = progress and progress.failures and not survey.standings[name].consecutive_errors
         return None if is_cleared else progress
 
-    def _begin(self, lookout_for: Callable[[Moment], Lookout], job: Job) -> Future[Refresh] | None:
+    def _begin(
+        self, lake: Lake, lookout_for: Callable[[Moment], Lookout], job: Job
+    ) -> Future[Refresh] | None:
         name, survey = job.table, job.survey
         if self._stop.is_set():
             return None
@@ -146,8 +148,7 @@ class Scheduler:
         if is_sound and lookout_for(job.moment).is_unchanged(survey.tables[name], survey.definitions[name]):
             self._progress[name] = Progress(job.due_at)
             return None
-        # The context carries the log to the command that asked for a single pass.
-        return self._pool.submit(copy_context().run, self._refresh, name, job.moment)
+        return self._pool.submit(for_another_thread(lake.spark, self._refresh), name, job.moment)
 
     def _refresh(self, name: TableName, moment: Moment) -> Refresh:
         if self._stop.is_set():

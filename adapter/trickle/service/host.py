@@ -27,6 +27,7 @@ from typing import Any, Protocol
 from trickle.errors import TrickleError
 from trickle.spark.hosting import wire
 from trickle.spark.hosting.address import Address, Role, published
+from trickle.spark.hosting.guest import STATEMENT
 from trickle.spark.session.warehouse import Warehouse
 
 _log = logging.getLogger(__name__)
@@ -55,11 +56,15 @@ class Visit(Protocol):
     def end(self, has_calls: Callable[[], bool]) -> None:
         """The guest has gone. Returns once its work has, too."""
 
+    def tidy(self, is_last: bool) -> None:
+        """After the end of a guest that ran a user's own SQL: clears what that left for all sessions."""
+
 
 @dataclass
 class _Guest:
     visit: Visit
     calls: set[Future[None]] = field(default_factory=set)
+    runs_sql: bool = False
 
 
 class Host:
@@ -87,7 +92,7 @@ class Host:
 
     @contextmanager
     def open(self, warehouse: Warehouse, role: Role, fit: dict[str, str]) -> Iterator[None]:
-        """On the way out it takes no more calls, and waits for those that are running."""
+        """On the way out it takes no more calls, cancels users' statements, and waits for other calls."""
         logger, relay, key = logging.getLogger("trickle"), _Relay(), secrets.token_hex(32)
         with ExitStack() as stack:
             stack.callback(logger.setLevel, logger.level)
@@ -123,10 +128,10 @@ class Host:
             match line.recv():
                 case ("join", conf, keep_seconds):
                     self._join(line, conf, keep_seconds)
-                case ("call", id, *call):
-                    self._run(line, id, partial(_called, *call))
+                case ("call", id, state_schema, name, pickled):
+                    self._run(line, id, partial(_called, state_schema, name, pickled), name == STATEMENT)
                 case ("gateway", id):
-                    self._run(line, id, lambda visit: visit.gateway())
+                    self._run(line, id, lambda visit: visit.gateway(), is_sql=True)
                 case ("cancel", id):
                     if guest := self._guests.get(id):
                         guest.visit.cancel()
@@ -136,6 +141,8 @@ class Host:
                     line.send(("returned", None))
                 case ("recall", name):
                     line.send(("returned", self._notes.get(name)))
+                case ("is_leaving",):
+                    line.send(("returned", self.is_leaving))
                 case ("leave",):
                     self.is_leaving = True
                     line.send(("returned", bool(self._guests)))
@@ -159,6 +166,11 @@ class Host:
         finally:
             try:
                 guest.visit.end(lambda: bool(guest.calls))
+                with self._lock:
+                    ran_sql, guest.runs_sql = guest.runs_sql, False
+                    is_last = not any(other.runs_sql for other in self._guests.values())
+                if ran_sql:
+                    guest.visit.tidy(is_last)
             except Exception:
                 level = logging.DEBUG if self._is_closed else logging.ERROR
                 _log.log(level, "What a command left behind could not be cleared.", exc_info=True)
@@ -166,7 +178,7 @@ class Host:
                 self.idle_since = time.monotonic()
                 del self._guests[id]
 
-    def _run(self, line: wire.Line, id: str, work: Callable[[Visit], object]) -> None:
+    def _run(self, line: wire.Line, id: str, work: Callable[[Visit], object], is_sql: bool) -> None:
         outbox, tag = queue.SimpleQueue[Message](), uuid.uuid4().hex
         with self._lock:
             guest = None if self._is_closed else self._guests.get(id)
@@ -174,9 +186,10 @@ class Host:
                 return line.send(("refused",))
             call = self._pool.submit(Context().run, _work, guest.visit, tag, work, outbox)
             guest.calls.add(call)
+            guest.runs_sql |= is_sql
         call.add_done_callback(guest.calls.discard)
         try:
-            _pass_on(outbox, line)
+            _pass_on(outbox, line, lambda: guest.visit.cancel(tag) if is_sql and self._is_closed else None)
         except wire.BROKEN:
             # A refresh that was between two jobs goes on to the next.
             while not call.done():
@@ -211,11 +224,14 @@ def _traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(error))
 
 
-def _pass_on(outbox: queue.SimpleQueue[Message], line: wire.Line) -> None:
+def _pass_on(outbox: queue.SimpleQueue[Message], line: wire.Line, when_quiet: Callable[[], None]) -> None:
     """Up to the outcome. A guest says nothing more, so a line that can be read has been closed."""
     while not line.poll():
-        with suppress(queue.Empty):
+        try:
             message = outbox.get(timeout=0.2)
+        except queue.Empty:
+            when_quiet()
+        else:
             line.send(message)
             if message[0] != "log":
                 return

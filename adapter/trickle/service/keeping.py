@@ -14,9 +14,10 @@ from functools import partial
 from typing import Protocol
 
 from trickle.errors import Code, TrickleError
+from trickle.service import tenancy
+from trickle.service.ground import Ground
 from trickle.service.host import Host, Visit
-from trickle.service.tenancy import Tenancy
-from trickle.spark.hosting.address import Role, claimed
+from trickle.spark.hosting.address import Role, claimed, kept_lock
 from trickle.spark.hosting.launch import Order
 from trickle.spark.session import server
 from trickle.spark.session.warehouse import Warehouse
@@ -65,13 +66,13 @@ def _keep(order: Order, start: Start, starter: _Starter) -> None:
         kept = stack.enter_context(start(order))
         host: Host = Host(lambda conf: kept.receive(host, conf), stop.set)
         host.keep_seconds, host.is_awaited = order.keep_seconds, True
-        tenancy = Tenancy(warehouse, host, kept.vanish)
-        stack.enter_context(tenancy.guarded())
+        ground = Ground(warehouse, kept_lock(warehouse), kept.vanish)
+        stack.enter_context(ground.guarded())
         stack.callback(kept.settle)
         stack.enter_context(host.open(warehouse, Role.KEPT, order.fit))
         signal.signal(signal.SIGTERM, lambda *_: stop.set())
         starter.is_up(warehouse, lambda: setattr(host, "is_awaited", False))
-        tenancy.last(stop, kept.rest)
+        tenancy.last(host, ground, stop, kept.rest)
 
 
 class _Starter(logging.Handler):

@@ -42,7 +42,7 @@ class _KeptSpark:
         self._added_at_start = self._added()
 
     def receive(self, host: Host, conf: Mapping[str, str]) -> Visit:
-        return self._visits(conf, partial(self._tidy, host))
+        return self._visits(conf, partial(self._leave_if_added_to, host))
 
     def rest(self) -> None:
         """Python's handles pin Java's objects, and Spark drops cached blocks only after a collection."""
@@ -57,15 +57,10 @@ class _KeptSpark:
     def vanish(self) -> None:
         watchdog.vanish(watchdog.java_process(self._spark), 0)
 
-    def _tidy(self, host: Host) -> None:
-        """The next command must find nothing that the last one left in the JVM."""
+    def _leave_if_added_to(self, host: Host) -> None:
         if self._added() != self._added_at_start:
             # Java never loads a class again, even if its jar has been rebuilt.
             host.is_leaving = True
-        shared = self._spark._jsparkSession.sharedState()
-        shared.cacheManager().clearCache()
-        if host.guests == 1:
-            shared.globalTempViewManager().clear()
 
     def _added(self) -> list[int]:
         context = self._spark._jsparkSession.sparkContext()

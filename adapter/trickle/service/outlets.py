@@ -8,6 +8,7 @@ import queue
 import threading
 import urllib.request
 from collections.abc import Sequence
+from contextvars import copy_context
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from http.client import HTTPException
@@ -60,7 +61,7 @@ class Outlets:
 
     def close(self) -> None:
         if self._webhook:
-            self._webhook.wait()
+            self._webhook.close()
 
 
 class Webhook:
@@ -68,27 +69,28 @@ class Webhook:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._unsent: queue.Queue[Alert] = queue.Queue(_MOST_UNSENT)
-        threading.Thread(target=self._drain, name="webhook", daemon=True).start()
+        self._unsent: queue.SimpleQueue[Alert | None] = queue.SimpleQueue()
+        # The context carries the log to the command that asked for a single pass.
+        self._thread = threading.Thread(target=copy_context().run, args=[self._drain], daemon=True)
+        self._thread.start()
 
     def post(self, alert: Alert) -> None:
-        try:
-            self._unsent.put_nowait(alert)
-        except queue.Full:
+        if self._unsent.qsize() < _MOST_UNSENT:
+            self._unsent.put(alert)
+        else:
             _log.warning("The webhook is %d alerts behind, so this one is not posted.", _MOST_UNSENT)
 
-    def wait(self) -> None:
-        """Gives the alerts that are unsent a few seconds, before the process ends."""
-        waiter = threading.Thread(target=self._unsent.join, daemon=True)
-        waiter.start()
-        waiter.join(_SECONDS_TO_SEND)
-        if waiter.is_alive():
-            _log.warning("The webhook has not taken the last %d alerts.", self._unsent.unfinished_tasks)
+    def close(self) -> None:
+        """Gives the alerts that are unsent a few seconds."""
+        self._unsent.put(None)
+        self._thread.join(_SECONDS_TO_SEND)
+        if self._thread.is_alive():
+            _log.warning("The webhook has not taken the last %d alerts.", self._unsent.qsize())
 
     def _drain(self) -> None:
         opener = urllib.request.build_opener(_PostAgain)
-        while True:
-            body = _json(self._unsent.get()).encode()
+        for alert in iter(self._unsent.get, None):
+            body = _json(alert).encode()
             try:
                 request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
                 opener.open(request, timeout=_SECONDS_TO_SEND).close()
@@ -96,7 +98,6 @@ class Webhook:
                 # The URL may hold a secret.
                 why = f"HTTP {error.code}" if isinstance(error, HTTPError) else type(error).__name__
                 _log.warning("The webhook did not take an alert: %s", why)
-            self._unsent.task_done()
 
 
 class _PostAgain(urllib.request.HTTPRedirectHandler):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from trickle.engine import Engine, connect
@@ -19,17 +20,18 @@ from trickle.schedule.lease import note_single_pass
 from trickle.schedule.scheduler import Pass, Scheduler
 from trickle.schedule.settings import Settings
 from trickle.schedule.survey import Survey
+from trickle.service import watchdog
 from trickle.service.alerts import Alerts, Behind
+from trickle.service.ground import Ground
 from trickle.service.host import Host
 from trickle.service.metrics import Metrics, served
 from trickle.service.outlets import Outlets
 from trickle.service.visits import Visits
-from trickle.service.watchdog import watched
 from trickle.spark.hosting.address import Role
 from trickle.spark.hosting.fit import version
 from trickle.spark.lake import Lake
 from trickle.spark.session import server
-from trickle.spark.session.connection import session_for_client
+from trickle.spark.session.connection import session_for_client, withheld_from_clients
 from trickle.spark.session.settings import OF_A_HOST, Placement, as_text
 from trickle.state.controls import Control
 from trickle.state.state import State
@@ -129,7 +131,8 @@ def _connected(
     placement = Placement.of(place.get("warehouse"), place.get("master"), conf)
     with server.offered(placement, port) as offer:
         with offer.token_passed():
-            engine = connect(**{**place, "spark_conf": {**OF_A_HOST, **conf, **offer.settings}})
+            conf = {**OF_A_HOST, **conf, **withheld_from_clients(conf), **offer.settings}
+            engine = connect(**{**place, "spark_conf": conf})
         with engine:
             yield engine, offer, placement
 
@@ -137,7 +140,17 @@ def _connected(
 @contextmanager
 def _hosting(engine: Engine, placement: Placement, stop: Callable[[], None]) -> Iterator[None]:
     visits = Visits(engine._opened, partial(session_for_client, engine.spark), engine._state)
-    with watched(engine.spark, placement.embedded, placement.warehouse.log):
-        with Host(visits, stop).open(placement.warehouse, Role.SERVER, {"version": version()}):
-            yield
-        visits.write_history()
+    warehouse = placement.warehouse
+    with watchdog.watched(engine.spark, placement.embedded, warehouse.log):
+        # This opens the metastore, whose files are watched from now on.
+        watchdog.is_well(engine.spark, placement.embedded)
+        with Ground(warehouse, server.lock_file(warehouse), partial(_lost, engine, warehouse.root)).guarded():
+            with Host(visits, stop).open(warehouse, Role.SERVER, {"version": version()}):
+                yield
+            visits.write_history()
+
+
+def _lost(engine: Engine, root: Path) -> None:
+    cause = f"The warehouse {root} has been deleted, moved or restored"
+    _log.error("%s, so the server ends. Start it again. [SPARK_UNAVAILABLE]", cause)
+    watchdog.vanish(watchdog.java_process(engine.spark), 1)

@@ -126,6 +126,13 @@ class _Visit:
             engine._let_go()
         self._after()
 
+    def tidy(self, is_last: bool) -> None:
+        """A cached read would give the next command old rows."""
+        shared = self._visits.own.spark._jsparkSession.sharedState()
+        shared.cacheManager().clearCache()
+        if is_last:
+            shared.globalTempViewManager().clear()
+
     def _own_session(self) -> SparkSession:
         self._session = self._session or self._visits.session_for(self._conf)
         return self._session

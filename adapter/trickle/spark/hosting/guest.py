@@ -13,6 +13,8 @@ from trickle.errors import Code, TrickleError
 from trickle.spark.hosting import wire
 from trickle.spark.hosting.address import Address
 
+#: The call that runs a user's own statement.
+STATEMENT = "trickle.engine.asking:ask"
 _AGAIN = "Run the command again. If nobody stopped it, see .trickle/spark.log in the warehouse."
 
 
@@ -87,6 +89,12 @@ class Guest:
         with suppress(TrickleError):
             ask(self.address, "cancel", self._id)
 
+    def make_way(self) -> None:
+        """Closes if its host is to end, so that whatever waits for that can start."""
+        with suppress(TrickleError):
+            if ask(self.address, "is_leaving"):
+                self.close()
+
     def close(self) -> None:
         self._line.close()
 
@@ -99,6 +107,7 @@ class HostedEngine:
     ) -> None:
         """`rejoin` finds a host that has taken this one's place."""
         self._guest, self._state_schema, self._rejoin = guest, state_schema, rejoin
+        self._has_session = False
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_") or name == "spark":
@@ -107,12 +116,21 @@ class HostedEngine:
 
     def call(self, name: str, /, *arguments: object, **options: object) -> Any:
         try:
-            return self._guest.call(self._state_schema, name, *arguments, **options)
+            result = self._guest.call(self._state_schema, name, *arguments, **options)
         except HostGoneError:
             if (guest := self._rejoin()) is None:
                 raise
-        self._guest = guest
-        return guest.call(self._state_schema, name, *arguments, **options)
+            self._guest, had_session, self._has_session = guest, self._has_session, False
+            if had_session:
+                cause = "Spark has been started again, so this statement was not run"
+                hint = "Repeat any USE, SET and temporary views of this session, and then the statement."
+                raise TrickleError(Code.SPARK_UNAVAILABLE, cause, hint) from None
+            result = guest.call(self._state_schema, name, *arguments, **options)
+        self._has_session |= name == STATEMENT
+        return result
+
+    def make_way(self) -> None:
+        self._guest.make_way()
 
     def __enter__(self) -> Self:
         return self

@@ -10,10 +10,14 @@ from trickle.timing import parse_schedule
 _AT_A_TERMINAL = 15 * 60
 
 
+def is_at_a_terminal() -> bool:
+    return any(map(os.isatty, range(3))) and not os.environ.get("CI")
+
+
 def keep_seconds(keep_warm: object) -> int | None:
     """0 also ends a Spark that is kept now. None starts none, but uses one that is there."""
     if keep_warm is None:
-        return _AT_A_TERMINAL if any(map(os.isatty, range(3))) and not os.environ.get("CI") else None
+        return _AT_A_TERMINAL if is_at_a_terminal() else None
     text = str(keep_warm).strip().lower()
     # YAML reads `off` as false.
     if text in ("0", "0s", "0m", "0h", "false", "off"):

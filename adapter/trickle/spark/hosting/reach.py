@@ -65,19 +65,24 @@ def dismiss(kept: Address) -> bool:
 
 def stop(warehouse: Warehouse) -> Role | None:
     """Returns once it has ended, with what it was."""
-    is_served = server.published(warehouse)
-    found = address.read(warehouse, Role.SERVER) if is_served else address.kept(warehouse)
-    if found is None and is_served:
-        cause = f"The `trickle serve` on {warehouse.root} is of an earlier release"
-        raise TrickleError(Code.SPARK_UNAVAILABLE, cause, "End it with SIGTERM or Ctrl-C.")
-    if found is None:
-        return None
-    with suppress(HostGoneError, *wire.BROKEN), send(found, "stop") as line:
-        if line.recv():
-            _log.info("Waiting for the work that is running.")
-        # The line closes with the process.
-        line.recv()
-    return Role.SERVER if is_served else Role.KEPT
+    # A server that is starting may be waiting for the kept Spark's guests.
+    early = _end(address.kept(warehouse, waits=False))
+    if not server.published(warehouse):
+        return Role.KEPT if _end(address.kept(warehouse)) or early else None
+    if not _end(address.read(warehouse, Role.SERVER)):
+        cause = f"The `trickle serve` on {warehouse.root} is ending already, or is of an earlier release"
+        raise TrickleError(Code.SPARK_UNAVAILABLE, cause, "Wait for it, or end it with SIGTERM or Ctrl-C.")
+    return Role.SERVER
+
+
+def _end(host: Address | None) -> bool:
+    if host:
+        with suppress(HostGoneError, *wire.BROKEN), send(host, "stop") as line:
+            if line.recv():
+                _log.info("Waiting for the work that is running.")
+            # The line closes with the process.
+            line.recv()
+    return host is not None
 
 
 def _tell_of_end(warehouse: Warehouse, changed: list[str], is_in_use: bool) -> None:

@@ -36,12 +36,13 @@ class ClassArchive:
         name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
         return cls(java, cache / "classes" / f"{name}.jsa", scratch / "classes.txt")
 
-    def java_options(self) -> list[str]:
-        if os.environ.get("TRICKLE_CLASS_ARCHIVE") == "0":
+    def java_options(self, may_leave_a_process: bool) -> list[str]:
+        chosen = os.environ.get("TRICKLE_CLASS_ARCHIVE")
+        if chosen == "0":
             return []
         if self.file.exists():
             return [f"-XX:SharedArchiveFile={self.file}"]
-        return [f"-XX:DumpLoadedClassList={self.loaded}"]
+        return [f"-XX:DumpLoadedClassList={self.loaded}"] if may_leave_a_process or chosen == "1" else []
 
     def learn(self, class_path: str) -> None:
         """After the JVM has ended: keep its list of classes, or start the one attempt to build."""

@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 
 from trickle.errors import Code, TrickleError
 from trickle.spark.hosting.guest import Guest
-from trickle.spark.meaning import RARE, rare_settings
+from trickle.spark.meaning import RARE, WATCHED
 from trickle.spark.session import driver, server
 from trickle.spark.session.leftovers import sweeper
 from trickle.spark.session.noise import errors_logged_to
@@ -24,13 +24,20 @@ from trickle.spark.session.settings import SQL_DEFAULTS, Placement, as_text
 
 _log = logging.getLogger(__name__)
 
-#: Settings that a client of a running server can still choose, besides those of meaning.
+#: These decide results too, so a client of a running server has its own, and never the server's.
+_OF_RESULTS = (
+    "spark.sql.sources.default",
+    "spark.sql.sources.partitionOverwriteMode",
+    "spark.sql.files.ignore",
+)
+#: Other settings that it can still choose.
 _OF_A_SESSION = (
     "spark.sql.session.",
     "spark.sql.shuffle.",
     "spark.sql.adaptive.",
     "spark.databricks.delta.",
 )
+_SERVER_S_OWN = "spark.trickle.server.ownSettings"
 
 
 class Connection:
@@ -155,13 +162,25 @@ def session_for_client(own: SparkSession, conf: Mapping[str, str]) -> SparkSessi
     return session
 
 
+def withheld_from_clients(conf: Mapping[str, str]) -> dict[str, str]:
+    """The setting by which a server lists those of its profile that no client is to inherit."""
+    return {_SERVER_S_OWN: ",".join(filter(_decides_results, conf.keys() - SQL_DEFAULTS.keys()))}
+
+
+def _decides_results(key: str) -> bool:
+    return bool(key.startswith(_OF_RESULTS) or RARE.match(key) or WATCHED.match(key))
+
+
 def _of_a_session(conf: Mapping[str, str]) -> dict[str, str]:
-    return {key: value for key, value in conf.items() if key.startswith(_OF_A_SESSION) or RARE.match(key)}
+    return {
+        key: value for key, value in conf.items() if key.startswith(_OF_A_SESSION) or _decides_results(key)
+    }
 
 
 def _unset_other_meanings(session: SparkSession, conf: Mapping[str, str]) -> None:
-    for key in rare_settings(session).keys() - conf.keys():
-        session.conf.unset(key)
+    for key in (session.conf.get(_SERVER_S_OWN, "") or "").split(","):
+        if key and key not in conf and session.conf.isModifiable(key):
+            session.conf.unset(key)
 
 
 @contextmanager

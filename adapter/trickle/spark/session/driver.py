@@ -23,6 +23,7 @@ from trickle.spark.failures import SparkError, translated
 from trickle.spark.hosting import address
 from trickle.spark.hosting.gateway import entered
 from trickle.spark.hosting.guest import Guest
+from trickle.spark.hosting.lifetime import is_at_a_terminal
 from trickle.spark.hosting.reach import dismiss, reach
 from trickle.spark.session import hadoop, jvm, server
 from trickle.spark.session.cache import cache_folder
@@ -158,7 +159,8 @@ def _start(placement: Placement, conf: Mapping[str, str]) -> _Driver:
         shutdown.enter_context(errors_logged_to(warehouse.log))
         jars = delta_jars(conf, warehouse.log)
         archive = ClassArchive.of(cache_folder(), java, jars, warehouse.scratch)
-        settings = driver_settings(placement, jars, archive.java_options(), conf)
+        options = archive.java_options(warehouse.root in address.keeping or is_at_a_terminal())
+        settings = driver_settings(placement, jars, options, conf)
         gateway = jvm.start(settings, warehouse.log)
         shutdown.callback(archive.learn, gateway.jvm.System.getProperty("java.class.path"))
         shutdown.callback(jvm.stop, gateway)

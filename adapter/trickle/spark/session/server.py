@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import logging
 import os
 import re
 import secrets
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,10 +19,13 @@ from trickle.errors import Code, TrickleError
 from trickle.spark.session.settings import Placement
 from trickle.spark.session.warehouse import Warehouse, write_secret
 
+_log = logging.getLogger("trickle")
+
 _LOOPBACK = "127.0.0.1"
 _TOKEN = "SPARK_CONNECT_AUTHENTICATE_TOKEN"
 #: How often a client finds the lock taken by no server of this warehouse, before it gives up.
 _MOST_DOUBTS = 10
+_QUIET_SECONDS = 3
 
 #: The warehouses that this process serves itself.
 _serving: set[Path] = set()
@@ -79,9 +85,9 @@ def offered(placement: Placement, port: int = 0) -> Iterator[Offer]:
         cause = f"`trickle serve` already runs on {warehouse.root}"
         raise TrickleError(Code.SCHEDULER_RUNNING, cause, "Use that one, or stop it first.") from None
     try:
-        for stale in (_address_file, _master_file, _root_file):
+        for stale in (_address_file, _naming_file, _root_file):
             stale(warehouse).unlink(missing_ok=True)
-        _master_file(warehouse).write_text(_cluster(placement))
+        write_secret(_naming_file(warehouse), json.dumps(_naming(placement)))
         _root_file(warehouse).write_bytes(bytes(warehouse.root))
         _serving.add(warehouse.root)
         yield Offer(warehouse, port)
@@ -95,9 +101,11 @@ def address(placement: Placement) -> str | None:
     """The URL of the server that runs on the warehouse. One that is still starting is waited for."""
     warehouse = placement.warehouse
     url = published(warehouse)
-    if url and (served := _master_file(warehouse).read_text()) != _cluster(placement):
-        cause = f"`trickle serve` runs on {warehouse.root} with the master {served}, and so on other tables"
-        raise TrickleError(Code.SPARK_UNAVAILABLE, cause, "Give each target a `warehouse` of its own.")
+    served, own = json.loads(_naming_file(warehouse).read_text()) if url else {}, _naming(placement)
+    if other := [key for key in own if served.get(key, own[key]) != own[key]]:
+        cause = f"`trickle serve` runs on {warehouse.root} with another {other[0]}, and so on other tables"
+        hint = "Give each target a `warehouse` of its own, or start the server again with this one's profile."
+        raise TrickleError(Code.SPARK_UNAVAILABLE, cause, hint)
     return url
 
 
@@ -107,6 +115,7 @@ def is_own(warehouse: Warehouse) -> bool:
 
 def published(warehouse: Warehouse) -> str | None:
     lock, file, doubts = _lock(warehouse), _address_file(warehouse), iter(range(_MOST_DOUBTS))
+    tell_at: float | None = time.monotonic() + _QUIET_SECONDS
     while Path(lock.lock_file).exists() and not is_own(warehouse):
         try:
             with lock.acquire(timeout=0.05 if file.exists() else 0.3):
@@ -116,6 +125,9 @@ def published(warehouse: Warehouse) -> str | None:
             if _is_served_here(warehouse):
                 with suppress(FileNotFoundError):
                     return file.read_text()
+                if tell_at and time.monotonic() > tell_at:
+                    tell_at = None
+                    _log.info("Waiting for `trickle serve`, which is starting on %s.", warehouse.root)
             elif next(doubts, None) is None:
                 raise TrickleError(
                     Code.SPARK_UNAVAILABLE,
@@ -139,20 +151,24 @@ class ServedError(Exception):
 
 
 def _lock(warehouse: Warehouse) -> BaseFileLock:
-    return FileLock(warehouse.private / "server.lock")
+    return FileLock(lock_file(warehouse))
+
+
+def lock_file(warehouse: Warehouse) -> Path:
+    return warehouse.private / "server.lock"
 
 
 def _address_file(warehouse: Warehouse) -> Path:
     return warehouse.private / "server.url"
 
 
-def _master_file(warehouse: Warehouse) -> Path:
-    return warehouse.private / "server.master"
+def _naming_file(warehouse: Warehouse) -> Path:
+    return warehouse.private / "server.naming"
 
 
 def _root_file(warehouse: Warehouse) -> Path:
     return warehouse.private / "server.root"
 
 
-def _cluster(placement: Placement) -> str:
-    return "local" if placement.embedded else placement.master
+def _naming(placement: Placement) -> dict[str, str]:
+    return {"master": "local" if placement.embedded else placement.master, **placement.catalogs}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from trickle.errors import Code, TrickleError
@@ -14,6 +14,7 @@ from trickle.spark.session.warehouse import Warehouse
 #: The folder in which the default warehouse lies, if not the current one.
 HOME = "spark.trickle.home"
 
+_DEFAULT_CATALOG = "spark.sql.defaultCatalog"
 _GIB = 1 << 30
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -46,15 +47,18 @@ class Placement:
     master: str
     #: False when the folder is only our default; a cluster then keeps its tables where it always does.
     warehouse_given: bool = True
+    #: The settings that decide which table a name means.
+    catalogs: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def of(
         cls, warehouse: str | os.PathLike[str] | None, master: str | None, conf: Mapping[str, str]
     ) -> Placement:
         folder = Path(conf.get(HOME, "."), "warehouse") if warehouse is None else warehouse
-        return cls(
-            Warehouse.at(folder), master or conf.get("spark.master", "local[*]"), warehouse is not None
-        )
+        catalogs = {key: value for key, value in conf.items() if key.startswith("spark.sql.catalog.")}
+        catalogs[_DEFAULT_CATALOG] = conf.get(_DEFAULT_CATALOG, "spark_catalog").lower()
+        master = master or conf.get("spark.master", "local[*]")
+        return cls(Warehouse.at(folder), master, warehouse is not None, catalogs)
 
     @property
     def embedded(self) -> bool:
