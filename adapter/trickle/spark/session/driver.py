@@ -29,6 +29,7 @@ from trickle.spark.session import hadoop, jvm, server
 from trickle.spark.session.cache import cache_folder
 from trickle.spark.session.class_archive import ClassArchive
 from trickle.spark.session.jars import delta_jars
+from trickle.spark.session.metastore import set_aside_unmade
 from trickle.spark.session.noise import errors_logged_to
 from trickle.spark.session.relocation import follow_move
 from trickle.spark.session.settings import Placement, driver_settings
@@ -170,6 +171,7 @@ def _start(placement: Placement, conf: Mapping[str, str]) -> _Driver:
         SparkContext._ensure_initialized(gateway=gateway)
         try:
             with translated():
+                set_aside_unmade(warehouse)
                 follow_move(gateway.jvm, warehouse, settings)
         except (SparkError, OSError) as error:
             raise TrickleError(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
@@ -36,6 +37,18 @@ def metastore_folder(warehouse: Warehouse, settings: Mapping[str, str]) -> Path 
         return None
     folder = (warehouse.private / named[1]).resolve()
     return folder if (folder / "service.properties").is_file() else None
+
+
+def set_aside_unmade(warehouse: Warehouse) -> None:
+    """Derby makes no database in a folder that is there already.
+
+    A first start that is cut off leaves one. So does a host, in the instant after its warehouse has gone.
+    """
+    folder = warehouse.private / "metastore_db"
+    if folder.is_dir() and not (folder / "service.properties").exists():
+        has_tables = any(each.is_dir() and each != warehouse.private for each in warehouse.root.iterdir())
+        if not has_tables:
+            folder.rename(mkdtemp(prefix="unmade_db.", dir=warehouse.private))
 
 
 @dataclass(frozen=True)
