@@ -26,7 +26,7 @@ def main() -> None:
     print("Starting Spark")
     # Each dbt command below shares this connection's Spark, and so does not start its own.
     with trickle.connect(warehouse=warehouse) as engine:
-        dbt("Load a million orders", "run-operation", "open_shop")
+        dbt("Load three million orders", "run-operation", "open_shop")
         show_models(dbt("Build the stream tables", "run"))
         dbt("100 orders arrive, 10 are cancelled, a customer moves", "run-operation", "trade")
         show_models(dbt("Refresh from the changes, while Java still compiles Spark's code", "run"))

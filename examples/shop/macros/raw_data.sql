@@ -1,6 +1,6 @@
 {# These two operations play the part of whatever loads your raw tables. #}
 
-{% macro open_shop(orders=1000000) %}
+{% macro open_shop(orders=3000000) %}
   {% set with_feed = "tblproperties ('delta.enableChangeDataFeed' = 'true')" %}
   {% do run_query('create schema if not exists raw') %}
   {% call statement() %}
