@@ -69,6 +69,8 @@ class Timings:
     #: The seconds that the last recompute without its stages took, and whether it has gone without since.
     plain: float = 0
     bare: bool = False
+    #: Whether a recompute has been timed since the changes first were.
+    retimed: bool = False
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,33 @@ def test_a_table_whose_smallest_changes_outlast_a_recompute_is_recomputed_until_
 
 
 def test_one_quick_change_among_slow_ones_keeps_it_incremental():
-    assert not recomputes(update(10, 1), Timings(full=2, size=1000, overheads=[9, 2, 9]))
+    assert not recomputes(update(10, 1), Timings(full=2, size=1000, overheads=[9, 2, 9], retimed=True))
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ({}, "dddTFFFF"),
+        ({"recompute": 0.9}, "dddTdddd"),
+        ({"size": 10**9}, "dddddddd"),
+        ({"first": 600}, "dddddddd"),
+        ({"rows": 9_999}, "dddddddd"),
+        ({"has_readers": True}, "dddddddd"),
+    ],
+)
+def test_a_small_table_times_one_recompute_since_its_first_build_misleads(case, expected):
+    usual = {"first": 12, "recompute": 0.3, "size": 10**6, "rows": 20_000, "has_readers": False}
+    first, recompute, size, rows, has_readers = (usual | case).values()
+    timings, choices = Timings(full=first, size=size), ""
+    for _ in expected:
+        found = estimate(timings, [Pending(update(1, 1), rows, 1)], size, False, has_readers)
+        if found.prefers_recompute:
+            choices += "T" if "times a recompute" in str(found) else "F"
+            timings = after(timings, recompute, recomputed=True)
+        else:
+            choices, timings = choices + "d", after(timings, 0.8, applied=True)
+
+    assert choices == expected
 
 
 def choices_with_stages(plain):

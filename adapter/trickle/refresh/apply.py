@@ -241,7 +241,7 @@ def _recomputed(work: Work, rebuild: Rebuild, is_whole: bool) -> Refresh:
     frontier, is_bare = frontier_for(work, rebuild), bool(rebuild.estimate and rebuild.estimate.drops_stages)
     timings = replace(frontier.timings, bare=is_bare)
     if reason.code is Cause.REDEFINED:
-        timings = replace(timings, plain=0, overheads=[])
+        timings = replace(timings, plain=0, overheads=[], retimed=False)
     frontier = replace(frontier, kept=kept_columns(work), timings=timings)
     if is_whole and (is_bare or not (sparing and frontier.timings.full)):
         size = sum(version.size for version in compiled.tables.values() if version)

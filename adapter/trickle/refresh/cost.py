@@ -33,6 +33,12 @@ _EVERY_FILE = 0.6
 _COMMIT = 2.0
 #: Below this many rows either way costs about one commit, and applying spares the table's readers.
 _FEWEST_ROWS = 100_000
+#: From here on the timings of a table with no readers count. Examples and tests go the same way in each run.
+_FEWEST_TIMED_ROWS = 10_000
+#: A recompute is tried if it could read its sources at this pace in the time that a change takes.
+_BYTES_A_SECOND = 64 << 20
+#: The most seconds that a first build spends on making tables and on a cold JVM.
+_SETTING_UP = 30
 _REMEMBERED = 5
 #: So many small changes must each have taken this many times as long as a recompute, before one is chosen.
 _TRIALS, _CLEARLY, _RETRY_EVERY = 3, 1.25, 20
@@ -62,10 +68,15 @@ class Estimate:
     prefers_recompute: bool
     #: Whether the recompute is to run the query as one statement, and give up the stages.
     drops_stages: bool = False
+    #: Whether the recompute is chosen to learn how long it takes.
+    is_trial: bool = False
 
     def __str__(self) -> str:
         applying, recomputing = round(self.applying, 1), round(self.recomputing, 1)
-        return f"applying the changes would take about {applying:g} s, and recomputing {recomputing:g} s"
+        other = f"recomputing {recomputing:g} s"
+        if self.is_trial:
+            other = "the sources are small, so this times a recompute against that"
+        return f"applying the changes would take about {applying:g} s, and {other}"
 
 
 def may_recompute(config: Config) -> bool:
@@ -88,7 +99,8 @@ def learned(timings: Timings, committed: datetime) -> Timings:
         # The oldest overhead is forgotten now and then, so that applying gets another try.
         since = timings.recomputes + 1
         is_due = since % (_RETRY_WITH_STAGES if timings.bare else _RETRY_EVERY) == 0
-        known = replace(known, overheads=timings.overheads[is_due:], recomputes=since)
+        retimed = timings.retimed or len(timings.overheads) == _TRIALS
+        known = replace(known, overheads=timings.overheads[is_due:], recomputes=since, retimed=retimed)
         return replace(known, plain=seconds) if timings.bare else replace(known, full=seconds)
     corrections, overheads = [*timings.corrections], [*timings.overheads]
     if timings.work > _COMMIT:
@@ -115,10 +127,15 @@ def estimate(
     corrected = share * statistics.median(timings.corrections or [1.0])
     # For its readers' sake, a recompute compares its rows with the table's.
     price = 2 if has_readers and is_large else 1
-    counts = full > 0 and any(each.rows >= _FEWEST_ROWS for each in pending)
+    rows = max((each.rows for each in pending), default=0) if full else 0
+    counts = rows >= (_FEWEST_ROWS if has_readers else _FEWEST_TIMED_ROWS)
     is_measured = len(timings.overheads) == _TRIALS
     overhead = min(timings.overheads) if is_measured else _COMMIT
     applying = overhead + corrected * full
+    # The first build says little of what a small table's recompute takes.
+    may_win = size < applying * _BYTES_A_SECOND and full < applying + _SETTING_UP
+    if counts and is_measured and may_win and not (timings.retimed or has_readers):
+        return Estimate(applying, full, share * full, True, bool(stages), is_trial=True)
     # Until it has been timed without its stages, each table of the plan is taken for an equal part.
     plain = timings.plain * growth or price * full / (1 + stages)
     if (
@@ -128,8 +145,9 @@ def estimate(
         and (applying > plain if timings.bare else overhead > _CLEARLY * plain)
     ):
         return Estimate(applying, plain, share * full, counts or timings.bare, counts or timings.bare)
-    is_slower = corrected > _MARGIN * price or (is_measured and applying > _CLEARLY * price * full)
-    return Estimate(applying, price * full, share * full, counts and is_slower)
+    is_too_much = rows >= _FEWEST_ROWS and corrected > _MARGIN * price
+    is_slower = counts and is_measured and applying > _CLEARLY * price * full
+    return Estimate(applying, price * full, share * full, is_too_much or is_slower)
 
 
 def _share(pending: Pending, is_large: bool) -> float:
