@@ -59,3 +59,16 @@ def test_a_model_of_many_joins_takes_steps_in_proportion(lake):
         return sum(len(statement) for _, statement in lake.steps)
 
     assert steps(24) < 2.5 * steps(12)
+
+
+def test_windows_over_many_partitionings_take_a_step_each(lake):
+    parts = ", ".join(f"amount % {n} as p{n}" for n in range(2, 14))
+    ranks = ", ".join(f"rank() over (partition by p{n} order by id) as r{n}" for n in range(2, 14))
+    query = f"select id, {ranks} from (select id, {parts} from orders)"
+    table = lake.stream_table(query, HINTS)
+    lake.change("orders", inserted=[order(100)])
+    lake.steps.clear()
+    table.refresh()
+
+    assert sorted(table.rows()) == sorted(lake.query(query))
+    assert len(lake.steps) < 4 * 12

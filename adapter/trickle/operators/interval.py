@@ -200,6 +200,11 @@ class Interval:
 
         return self._once(answer, "touched", operator, columns) if self.has_changed(operator) else None
 
+    def touched_keys(self, operator: Operator, columns: Columns) -> Within | None:
+        """What is `touched`, as a key. Each window of a stack asks this of all those below it."""
+        values = self.touched(operator, columns)
+        return values and self._once(lambda: self.steps.keys(values), "keys", operator, columns)
+
     def values(self, operator: Operator, columns: Columns, within: Within | None) -> Query:
         columns = tuple(dict.fromkeys(columns))
         if operator.row_wise or not operator.traced.issuperset(columns):

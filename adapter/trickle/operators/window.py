@@ -112,8 +112,7 @@ class Window(Grouped):
         own = interval.touched(self.input, columns)
         if own is None or all(column in self.keys and column.type.plain for column in columns):
             return own
-        partitions = interval.touched(self.input, tuple(self.carried))
-        within = interval.steps.keys(partitions) if partitions and self.carried else None
+        within = interval.touched_keys(self.input, tuple(self.carried)) if self.carried else None
         return union([own, interval.values(self.input, columns, within)])
 
     def values(self, interval: Interval, columns: Columns, within: Within | None) -> Query:
