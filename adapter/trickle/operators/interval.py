@@ -203,7 +203,7 @@ class Interval:
     def touched_keys(self, operator: Operator, columns: Columns) -> Within | None:
         """What is `touched`, as a key. Each window of a stack asks this of all those below it."""
         values = self.touched(operator, columns)
-        return values and self._once(lambda: self.steps.keys(values), "keys", operator, columns)
+        return self._once(lambda: self.steps.keys(values), "keys", operator, columns) if values else None
 
     def values(self, operator: Operator, columns: Columns, within: Within | None) -> Query:
         columns = tuple(dict.fromkeys(columns))
