@@ -45,7 +45,8 @@ def pytest_addoption(parser):
 def engine(tmp_path_factory, request):
     conf = FAST | (_OPTIMIZING if len(request.session.items) > _MANY_TESTS else {})
     if any("postgres" in item.fixturenames for item in request.session.items):
-        conf["spark.jars.packages"] = DRIVER
+        # Ivy takes no lock, so two workers must not fetch into one folder.
+        conf |= {"spark.jars.packages": DRIVER, "spark.jars.ivy": str(tmp_path_factory.mktemp("ivy"))}
     with trickle.connect(warehouse=tmp_path_factory.getbasetemp() / "warehouse", spark_conf=conf) as engine:
         yield engine
 
