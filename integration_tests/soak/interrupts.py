@@ -58,6 +58,7 @@ def soak(project, rounds, seed=0):
         written = steady.result(_PATIENCE)
     project.run("trickle", "refresh", "--all")
     project.run("trickle", "verify")
+    assert b"unknown interrupt" not in (project.warehouse / ".trickle/derby.log").read_bytes()
     counted = "select count(*) as n, count(distinct id) as ids from entries where id >= 1000"
     assert json.loads(project.output("trickle", "sql", counted, "--format", "json")) == [
         {"n": written, "ids": written}
@@ -89,7 +90,7 @@ def _end(project, command, sign, how, seconds):
 
 
 def _cancel_over_connect(project, rng):
-    with remote_session(project.address, {}) as spark, ThreadPoolExecutor(1) as pool:
+    with remote_session(project.address, {}, patient=False) as spark, ThreadPoolExecutor(1) as pool:
         for number in range(8):
             statement = pool.submit(spark.sql, f"create or replace view cancelled as select {number}")
             while not wait([statement], rng.uniform(0.01, 0.1)).done:

@@ -33,6 +33,7 @@ from trickle.spark.lake import Lake
 from trickle.spark.session import server
 from trickle.spark.session.connection import session_for_client, withheld_from_clients
 from trickle.spark.session.settings import OF_A_HOST, Placement, as_text
+from trickle.spark.session.shelter import shelter_metastore
 from trickle.state.controls import Control
 from trickle.state.state import State
 
@@ -134,6 +135,7 @@ def _connected(
             conf = {**OF_A_HOST, **conf, **withheld_from_clients(conf), **offer.settings}
             engine = connect(**{**place, "spark_conf": conf})
         with engine:
+            shelter_metastore(engine.spark, placement.warehouse, conf)
             yield engine, offer, placement
 
 
