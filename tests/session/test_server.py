@@ -28,6 +28,7 @@ def test_only_a_client_whose_names_mean_the_same_tables_attaches(tmp_path, monke
         offer.publish()
         monkeypatch.setattr(server, "_serving", set())
 
+        assert "here" not in (tmp_path / ".trickle/server.naming").read_text()
         assert server.address(Placement.of(tmp_path, None, {default: "prod"}))
         for conf, other in (
             ({}, default),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import logging
 import os
@@ -171,4 +172,6 @@ def _root_file(warehouse: Warehouse) -> Path:
 
 
 def _naming(placement: Placement) -> dict[str, str]:
-    return {"master": "local" if placement.embedded else placement.master, **placement.catalogs}
+    """Digests, since a catalog's settings may hold a password."""
+    settings = {"master": "local" if placement.embedded else placement.master, **placement.catalogs}
+    return {key: hashlib.sha256(value.encode()).hexdigest() for key, value in settings.items()}
