@@ -143,13 +143,11 @@ def _connected(
 def _hosting(engine: Engine, placement: Placement, stop: Callable[[], None]) -> Iterator[None]:
     visits = Visits(engine._opened, partial(session_for_client, engine.spark), engine._state)
     warehouse = placement.warehouse
-    with watchdog.watched(engine.spark, placement.embedded, warehouse.log):
-        # This opens the metastore, whose files are watched from now on.
-        watchdog.is_well(engine.spark, placement.embedded)
-        with Ground(warehouse, server.lock_file(warehouse), partial(_lost, engine, warehouse.root)).guarded():
-            with Host(visits, stop).open(warehouse, Role.SERVER, {"version": version()}):
-                yield
-            visits.write_history()
+    ground = Ground(warehouse, server.lock_file(warehouse), partial(_lost, engine, warehouse.root))
+    with watchdog.watched(engine.spark, placement.embedded, warehouse.log), ground.guarded():
+        with Host(visits, stop).open(warehouse, Role.SERVER, {"version": version()}):
+            yield
+        visits.write_history()
 
 
 def _lost(engine: Engine, root: Path) -> None:

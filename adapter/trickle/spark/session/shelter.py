@@ -18,7 +18,7 @@ from trickle.spark.session.warehouse import Warehouse
 
 
 def shelter_metastore(spark: SparkSession, warehouse: Warehouse, conf: Mapping[str, str]) -> None:
-    """Only one that Derby holds."""
+    """Opens the metastore, and shelters it if Derby holds it."""
     with translated():
         catalog = spark._jsparkSession.sharedState().externalCatalog().unwrapped()
     if catalog.getClass().getSimpleName() == "HiveExternalCatalog" and metastore_folder(warehouse, conf):
