@@ -13,6 +13,7 @@ from trickle.operators.interval import Change, Steps
 from trickle.operators.keys import Within
 from trickle.operators.ranges import has_ranges
 from trickle.operators.weights import WEIGHT, netted, weighted
+from trickle.planner.change import netted_change
 from trickle.records import Cause
 from trickle.spark.failures import SparkError
 from trickle.spark.lake import Lake
@@ -78,12 +79,9 @@ def _difference(
         )
         for end in ends
     )
-    rows = steps.counted(f"changes of {table}", netted(union_all(weighted(new), weighted(old, -1))))
+    found = netted_change(steps, table, union_all(weighted(new), weighted(old, -1)), columns)
     steps.notes.append(f"compared the changed rows of {table} at two versions, as {_ALTERED}")
-    if rows is None:
-        return None
-    (lightest,) = steps.totals(rows, call("min", WEIGHT))
-    return Change(rows, columns, only_inserts=lightest > 0)
+    return found.change
 
 
 def _changed(

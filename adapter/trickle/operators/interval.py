@@ -48,6 +48,8 @@ class Change:
     rows: Query
     columns: Mapping[str, Column]
     only_inserts: bool
+    #: How many rows came or went. Equal ones may share one of `rows`.
+    count: int
 
 
 @dataclass(frozen=True)

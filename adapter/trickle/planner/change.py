@@ -38,9 +38,11 @@ def netted_change(
     """
     doubt = doubt or exp.false()
     net = by_row(rows, [*columns.values()], {WEIGHT: call("sum", WEIGHT)})
-    kept, (size, lightest, gain, doubts) = steps.summed(
+    kept, (size, count, lightest, gain, doubts) = steps.summed(
         f"changes of {table}",
         rows if appended else net.where(sql("w <> 0 or d", w=WEIGHT, d=doubt)),
-        *(sql("count(*)"), call("min", WEIGHT), call("sum", WEIGHT), call("count_if", doubt)),
+        *(sql("count(*)"), sql("sum(abs(w))", w=WEIGHT)),
+        *(call("min", WEIGHT), call("sum", WEIGHT), call("count_if", doubt)),
     )
-    return Netted(Change(replace(kept, size=size), columns, lightest > 0) if size else None, gain, doubts)
+    change = Change(replace(kept, size=size), columns, lightest > 0, count) if size else None
+    return Netted(change, gain, doubts)

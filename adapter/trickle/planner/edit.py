@@ -58,7 +58,8 @@ class Edit:
         """What the table's feed will show."""
         copies = {fresh.copy(column): column for column in names}
         rows = self.changes.select({**copies, WEIGHT: WEIGHT})
-        return Change(rows, {names[column]: copy for copy, column in copies.items()}, not self.deleted)
+        columns = {names[column]: copy for copy, column in copies.items()}
+        return Change(rows, columns, not self.deleted, self.inserted + self.deleted)
 
     def condition(self, names: Mapping[Column, str]) -> Node:
         """Whether a row of `rows` deletes a row of the table. Its literal ranges let Delta skip files."""

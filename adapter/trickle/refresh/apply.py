@@ -168,7 +168,7 @@ class _Pass:
                 return change
             if change:
                 changed[name] = change
-        sizes = self._work.sized({name: change.rows.size or 0 for name, change in changed.items()})
+        sizes = self._work.sized({name: change.count for name, change in changed.items()})
         return past_a_limit(target, self._work.config, sizes) or changed
 
     def _restaged(self, stage: Target, table: Table, reason: Reason) -> Committed | Reason:

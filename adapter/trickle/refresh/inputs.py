@@ -73,7 +73,7 @@ class Inputs:
     def count(self, name: TableName, old: Frontier) -> int | None:
         """How many rows came or went in the columns that are read; None at a gap."""
         change = self.change(name, old)
-        return None if isinstance(change, Gap) else (change and change.rows.size) or 0
+        return None if isinstance(change, Gap) else change.count if change else 0
 
     def saw_removals(self, tables: Collection[TableName]) -> bool:
         """Whether a change that was read from one of `tables` took rows away."""

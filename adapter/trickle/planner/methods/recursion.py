@@ -46,7 +46,7 @@ class Levels(Rule):
             if lowest >= deepest:
                 raise RecomputeError(f"the recursion is {deepest} levels deep or more")
             settled.append(replace(pending.where(sql("x = n", x=level, n=lowest)), size=size))
-            only_this = {self.stored.table: Change(settled[-1], by_name, only_inserts=False)}
+            only_this = {self.stored.table: Change(settled[-1], by_name, False, settled[-1].size or 0)}
             derived = Interval(step, steps, only_this).changes(step)
             pending = union([pending.where(sql("x > n", x=level, n=lowest)), derived])
         return self.method, self.merged(interval, union(settled))
