@@ -1,6 +1,8 @@
 """Tables and files in an S3 bucket."""
 
 import shutil
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 
@@ -26,16 +28,18 @@ def test_the_main_job_runs_with_no_table_on_the_disk(conf, tmp_path):
     assert not shop.files_with(SECRET)
 
 
-def test_a_folder_of_files_is_followed(conf, tmp_path):
+def follow_a_folder(warehouse, conf):
     folder, done = "s3a://lake/raw files", []
-    with trickle.connect(tmp_path / "warehouse", spark_conf=conf) as engine:
+    with trickle.connect(warehouse, spark_conf=conf) as engine:
         for ids, mode in (((0, 2), "append"), ((2, 3), "append"), ((1, 4), "overwrite"), ((0, 0), "ignore")):
             engine.spark.range(*ids, 1, 1).write.parquet(folder, mode)
             done.append(engine.create_or_replace("m", f"select id from parquet.`{folder}`"))
+    return [(each.action, each.rows_inserted, each.rows_deleted) for each in done]
 
-    assert [(each.action, each.rows_inserted, each.rows_deleted) for each in done] == [
-        ("FULL", 2, 0),
-        ("DIFFERENTIAL", 1, 0),
-        ("DIFFERENTIAL", 1, 1),
-        ("NO_DATA", 0, 0),
-    ]
+
+def test_a_folder_of_files_is_followed(conf, tmp_path):
+    # This process may run a Spark already, which knows no bucket.
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+        done = apart.submit(follow_a_folder, tmp_path / "warehouse", conf).result()
+
+    assert done == [("FULL", 2, 0), ("DIFFERENTIAL", 1, 0), ("DIFFERENTIAL", 1, 1), ("NO_DATA", 0, 0)]
