@@ -11,7 +11,9 @@ WRITTEN := $(addprefix integration_tests/,engine/test_cases.py engine/test_rando
 # The lock file has the latest Spark. Each of these gets an environment of its own.
 OLDER := 4.0 4.1
 END_TO_END := integration_tests/dbt_projects -m smoke
-ON_OLDER := $(addprefix integration_tests/,sql/test_meanings.py engine/test_cases.py sources)
+# It needs a Spark with other jars, and so a process to itself.
+ICEBERG := integration_tests/sources/test_iceberg.py
+ON_OLDER := $(addprefix integration_tests/,sql/test_meanings.py engine/test_cases.py sources) --ignore $(ICEBERG)
 
 .PHONY: setup demo test test-older test-sample test-all lint format lock
 
@@ -59,6 +61,7 @@ test-all: $(READY)
 	$(BIN)/pytest integration_tests/engine/test_cases.py $(SPARKS) --resume --no-feed
 	$(MAKE) test-older
 	$(MAKE) test-older TESTS='$(ON_OLDER)'
+	$(MAKE) test-older TESTS=$(ICEBERG)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pytest
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, IllegalArgumentException
 from pyspark.sql import DataFrame, SparkSession
 
 from tests.fuzz.bags import difference
@@ -27,14 +27,14 @@ def assert_equals_query(spark: SparkSession, table: str, query: str, tolerance: 
 
 
 def skip_if_too_new(spark: SparkSession, query: str) -> None:
-    """The cases are written for Spark 4.2. Spark 4.0 has no recursive CTE, for one."""
+    """The cases are written for Spark 4.2. Spark 4.0 accepts a recursive CTE, but cannot run it."""
     if is_older(spark.version):
         if construct := read_otherwise([query]):
             pytest.skip(f"{construct} is recomputed on Spark {spark.version}")
         try:
-            spark.sql(query)
-        except AnalysisException as error:
-            pytest.skip(f"Spark {spark.version} refuses the query: {error.getCondition()}")
+            spark.sql(query).inputFiles()
+        except (AnalysisException, IllegalArgumentException) as error:
+            pytest.skip(f"Spark {spark.version} cannot plan the query: {error.getCondition() or error}")
 
 
 def columns(frame: DataFrame) -> list[tuple[str, str]]:
