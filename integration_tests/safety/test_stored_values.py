@@ -70,7 +70,8 @@ def test_a_row_that_a_merge_loses_behind_its_feed_is_noticed(shop):
 
     shop.sql("merge into t using s on t.id = s.id when matched then delete when not matched then insert *")
 
-    assert shop.refresh().action == ("DIFFERENTIAL" if len(shop.rows("t")) == 3 else "FULL")
+    assert shop.refresh().action == "DIFFERENTIAL"
+    assert shop.rows() == shop.rows("t")
 
 
 @pytest.mark.parametrize(
