@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import atexit
-import logging
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import cast
 
@@ -16,6 +14,7 @@ from dbt.adapters.events.logging import AdapterLogger
 import trickle
 from dbt.adapters.trickle.credentials import TrickleCredentials
 from dbt.adapters.trickle.partial import Partial
+from dbt.adapters.trickle.relay import log_relay
 from trickle.spark.hosting.guest import HostedEngine
 from trickle.spark.hosting.lifetime import keep_seconds
 from trickle.spark.session import Connection, open_spark
@@ -71,7 +70,7 @@ class Runtime:
         with self._lock:
             if self._connection is None:
                 with ExitStack() as opened:
-                    opened.enter_context(_log_relayed())
+                    opened.enter_context(log_relay)
                     keep = keep_seconds(self._credentials.keep_warm)
                     self._connection = open_spark(**self._place, keep_seconds=keep, is_brief=True)
                     opened.callback(self._connection.close)
@@ -79,31 +78,3 @@ class Runtime:
                     opened.callback(atexit.unregister, self.close)
                     self._opened = opened.pop_all()
             return self._connection
-
-
-class _Relay(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        log = AdapterLogger("Trickle")
-        if record.levelno >= logging.WARNING:
-            log.warning(record.getMessage())
-        elif record.levelno >= logging.INFO:
-            log.info(record.getMessage())
-        else:
-            log.debug(record.getMessage())
-
-
-@contextmanager
-def _log_relayed() -> Iterator[None]:
-    """The engine's log becomes dbt's, which then applies `--quiet` and `--debug`."""
-    logger, relay = logging.getLogger("trickle"), _Relay()
-    level, propagates = logger.level, logger.propagate
-    logger.addHandler(relay)
-    # A library may have given the root logger a handler, which would print every statement.
-    logger.propagate = False
-    logger.setLevel(logging.DEBUG)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-        logger.propagate = propagates
-        logger.removeHandler(relay)
