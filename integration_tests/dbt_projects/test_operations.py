@@ -20,6 +20,8 @@ CONDITION = """
 @pytest.fixture
 def shop(project):
     """The model that comes first in the alphabet comes last in the graph."""
+    # Health also reports the unreadable tables of other tests, whose owner it cannot know.
+    project.profile(state_schema=f"{project.schema}_state")
     orders = project.source("orders", "select id, id % 10 as customer, 10 as amount from range(100)")
     totals = "select customer, sum(share) as total from {{ ref('z_shares') }} group by customer"
     project.model(

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -19,6 +20,9 @@ def shop(warehouse, schema):
 @pytest.fixture
 def cli(shop, warehouse):
     def run(*arguments, status=0):
+        if arguments[0] == "serve":
+            # A warm Spark gets here before a schedule of `1s` is due.
+            time.sleep(1)
         place = ["--warehouse", str(warehouse), "--state-schema", f"{shop.schema}_state", "--format", "json"]
         result = CliRunner().invoke(main, [*arguments, *place], catch_exceptions=False)
         assert result.exit_code == status, result.output

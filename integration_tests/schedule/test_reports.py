@@ -86,7 +86,8 @@ def test_many_tables_are_listed_without_asking_the_metastore_for_each(shop, monk
     with caplog.at_level(logging.DEBUG, "trickle"):
         assert [status.table for status in shop.engine.status()] == [f"{shop.schema}.m"]
 
-    assert "LIKE 'm'" not in caplog.text
+    assert "SHOW TABLES IN" in caplog.text
+    assert "LIKE 'm'" not in caplog.text and f"entry for {shop.schema}.m" not in caplog.text
 
 
 def test_a_source_that_moved_is_not_judged_by_the_folder_that_it_left(shop, monkeypatch, tmp_path):
