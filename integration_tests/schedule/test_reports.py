@@ -82,6 +82,7 @@ def test_many_tables_are_listed_without_asking_the_metastore_for_each(shop, monk
     shop.source()
     shop.deploy(PLAIN)
     monkeypatch.setattr("trickle.spark.lake._MANY_TABLES", 1)
+    caplog.clear()
 
     with caplog.at_level(logging.DEBUG, "trickle"):
         assert [status.table for status in shop.engine.status()] == [f"{shop.schema}.m"]
