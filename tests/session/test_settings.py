@@ -41,6 +41,13 @@ def test_only_an_embedded_driver_is_bound_to_loopback():
     assert "spark.driver.bindAddress" not in settings(master="yarn")
 
 
+def test_a_master_is_embedded_only_in_a_form_that_spark_takes_for_local():
+    local = ["local", "local[4]", "local[*]", "local[2, 3]", "local[*,3]"]
+    others = ["local[x]", "local[4", "local[]", "local-cluster[1,1,1024]"]
+
+    assert [each for each in local + others if "spark.authenticate" in settings(master=each)] == local
+
+
 def test_a_cluster_gets_the_jars_and_keeps_its_own_warehouse():
     cluster = settings(master="yarn", given=False)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,8 @@ from trickle.spark.session.warehouse import Warehouse
 HOME = "spark.trickle.home"
 
 _DEFAULT_CATALOG = "spark.sql.defaultCatalog"
+#: What Spark takes for a local master. With our settings, it would blame a misspelt one on a missing secret.
+_LOCAL = re.compile(r"local(\[([0-9]+|\*)(\s*,\s*[0-9]+)?])?")
 _GIB = 1 << 30
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -62,7 +65,7 @@ class Placement:
 
     @property
     def embedded(self) -> bool:
-        return self.master == "local" or self.master.startswith("local[")
+        return _LOCAL.fullmatch(self.master) is not None
 
 
 def as_text(spark_conf: Mapping[str, object]) -> dict[str, str]:
