@@ -50,6 +50,7 @@ def test_the_first_command_starts_it_and_says_so_once(stage, caplog, monkeypatch
     assert (stage.join(keep=None), stage.processes, stage.root.exists()) == (None, [], False)
     first = stage.visit()
     monkeypatch.setenv("TERM_SESSION_ID", "another window")
+    monkeypatch.setenv("PS1", "(.venv) $ ")
 
     assert stage.visit() is stage.visit(keep=None) is first
     assert caplog.text.count("`trickle stop` ends it") == 1
