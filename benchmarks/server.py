@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,8 +46,8 @@ def warm_run(project: Project, options: argparse.Namespace) -> Figures:
         query = f"select id, v + {number} as v from facts"
         project.model(f"{kind}_{number}", query, materialized=kind, schedule="1d", tags=[kind])
 
-    def run(kind: str = "stream_table", action: str | None = "NO_DATA") -> float:
-        seconds = project.run("dbt", "run", "--select", f"tag:{kind}")
+    def run(kind: str = "stream_table", action: str | None = "NO_DATA", **variables: str) -> float:
+        seconds = project.run("dbt", "run", "--select", f"tag:{kind}", environment=os.environ | variables)
         actions = {result["adapter_response"].get("code") for result in project.results()}
         assert action is None or actions == {action}, actions
         return seconds
@@ -66,8 +67,12 @@ def warm_run(project: Project, options: argparse.Namespace) -> Figures:
         busy = _megabytes(pid)
         time.sleep(SECONDS_TO_REST + 10)
         idle = _megabytes(pid)
-    cold, first = [], []
+    # The second Spark that wrote starts the build of the class archive, which would slow a timed run.
+    run("table", None, TRICKLE_CLASS_ARCHIVE="1")
+    _wait_for_class_archive()
+    bare, cold, first = [], [], []
     for _ in repeats:
+        bare.append(run(TRICKLE_CLASS_ARCHIVE="0"))
         cold.append(run())
         with project.kept():
             first.append(run())
@@ -75,11 +80,17 @@ def warm_run(project: Project, options: argparse.Namespace) -> Figures:
         served = [run() for _ in range(1 + options.repeats)][1:]
     yield "`dbt parse`, s", spread(parse)
     yield f"`dbt run` of {count} unchanged tables with `keep_warm: 0`, s", _beside(cold, parse, "`dbt parse`")
+    yield "the same with no class archive, s", _beside(bare, parse, "`dbt parse`")
     yield "the same, starting a kept Spark, s", _beside(first, cold, "that with `keep_warm: 0`")
     yield "the same on a kept Spark, s", _beside(kept, parse, "`dbt parse`")
     yield "the same with a server up, s", _beside(served, parse, "`dbt parse`")
     yield "on a kept Spark, with a new row for each, s", _beside(streamed, rebuilt, "that as `table`")
     yield "the kept Spark's memory after that, and once idle, MB", f"{busy:,} and {idle:,}"
+
+
+def _wait_for_class_archive() -> None:
+    processes = psutil.process_iter(["cmdline"])
+    psutil.wait_procs([each for each in processes if "-Xshare:dump" in (each.info["cmdline"] or ())])
 
 
 def _beside(seconds: Sequence[float], baseline: Sequence[float], name: str) -> str:
